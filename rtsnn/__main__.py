@@ -1,0 +1,3 @@
+from rtsnn.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""The `rtsnn` command: one module a subcommand, parsing and wiring only."""

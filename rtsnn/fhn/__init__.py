@@ -1,0 +1,1 @@
+"""The denoiser: gated populations of FitzHugh-Nagumo nodes."""

@@ -1,0 +1,73 @@
+"""The denoiser's settings, declared once for Python callers, the command line and the wire."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+from msgspec import Meta
+
+from rtsnn.errors import InputError
+
+MAX_CHANNELS = 1024
+MAX_NODES = 256
+
+Share = Annotated[float, Meta(ge=0, le=1)]
+Positive = Annotated[float, Meta(ge=1e-12, le=1e12)]
+Constant = Annotated[float, Meta(ge=0, le=1e4)]
+TimeConstant = Annotated[float, Meta(ge=1e-6, le=1e4)]
+
+
+class StreamSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_field="preset"):
+    """What every preset takes."""
+
+    sample_rate: Positive
+    channels: Annotated[int, Meta(ge=1, le=MAX_CHANNELS)] = 1
+    strength: Share = 1.0
+    window_s: Positive | None = None
+    seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
+
+    @property
+    def preset(self) -> str:
+        return str(self.__struct_config__.tag)
+
+
+class SensorSettings(StreamSettings, frozen=True, kw_only=True, tag="sensor"):
+    bandwidth_hz: Positive | None = None
+    mains_hz: Positive | None = None
+    lookahead_s: Annotated[float, Meta(ge=0, le=1e12)] = 0.0
+
+
+class LevelsSettings(StreamSettings, frozen=True, kw_only=True, tag="levels"):
+    pass
+
+
+class AudioSettings(StreamSettings, frozen=True, kw_only=True, tag="audio"):
+    sample_rate: Annotated[float, Meta(ge=8_000, le=192_000)]
+
+
+class PaperSettings(StreamSettings, frozen=True, kw_only=True, tag="paper"):
+    nodes: Annotated[int, Meta(ge=1, le=MAX_NODES)] = 20
+    rewiring: Share = 0.2
+    coupling: Constant = 0.01
+    noise: Constant = 0.3
+
+
+Settings = SensorSettings | LevelsSettings | AudioSettings | PaperSettings
+PRESETS = ("sensor", "levels", "audio", "paper")
+
+
+def parse_settings(given: Mapping[str, Any]) -> Settings:
+    """Check keyword settings against their preset, which is `sensor` unless named."""
+    plain = {"preset": "sensor"} | {name: _plain(value) for name, value in given.items()}
+    if plain["preset"] not in PRESETS:
+        raise InputError(f"unknown preset {plain['preset']!r}; choose one of {', '.join(PRESETS)}")
+    try:
+        settings: Settings = msgspec.convert(plain, Settings)
+    except msgspec.ValidationError as error:
+        raise InputError(f"bad setting for the {plain['preset']} preset: {str(error).replace('$.', '')}") from None
+    return settings
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
