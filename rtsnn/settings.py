@@ -1,7 +1,7 @@
 """The denoiser's settings, declared once for Python callers, the command line and the wire."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
@@ -15,6 +15,7 @@ MAX_NODES = 256
 Share = Annotated[float, Meta(ge=0, le=1)]
 Positive = Annotated[float, Meta(ge=1e-12, le=1e12)]
 Constant = Annotated[float, Meta(ge=0, le=1e4)]
+Signed = Annotated[float, Meta(ge=-1e4, le=1e4)]
 TimeConstant = Annotated[float, Meta(ge=1e-6, le=1e4)]
 
 
@@ -50,7 +51,23 @@ class PaperSettings(StreamSettings, frozen=True, kw_only=True, tag="paper"):
     nodes: Annotated[int, Meta(ge=1, le=MAX_NODES)] = 20
     rewiring: Share = 0.2
     coupling: Constant = 0.01
-    noise: Constant = 0.3
+    noise: Constant | tuple[Constant, ...] = 0.3
+    a: Signed = -1.0
+    b: Constant = 1.0
+    beta: Constant = 30.0
+    gamma: Constant = 1.0
+    eps_v: TimeConstant = 0.01
+    eps_w: TimeConstant = 1.0
+    bias: Signed = 0.0
+    read: Literal["v", "w"] = "w"
+    stimulated: tuple[Annotated[int, Meta(ge=0)], ...] | None = None
+    gate_ratio: Share = 0.7
+
+    def __post_init__(self) -> None:
+        if isinstance(self.noise, tuple) and len(self.noise) != self.nodes:
+            raise ValueError(f"noise must be one number, or one for each of the {self.nodes} nodes")
+        if self.stimulated and (len(self.stimulated) > self.nodes or max(self.stimulated) >= self.nodes):
+            raise ValueError(f"stimulated must list nodes from 0 to {self.nodes - 1}, once each")
 
 
 Settings = SensorSettings | LevelsSettings | AudioSettings | PaperSettings
@@ -70,4 +87,6 @@ def parse_settings(given: Mapping[str, Any]) -> Settings:
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, list | tuple | range):
+        return [_plain(item) for item in value]
     return value.tolist() if isinstance(value, np.generic | np.ndarray) else value

@@ -1,0 +1,193 @@
+"""`Denoiser` and `denoise`: one streaming interface over every preset."""
+
+from functools import lru_cache
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any, NamedTuple, Self
+
+import msgspec
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rtsnn.chunks import as_samples, check_chunk
+from rtsnn.errors import InputError
+from rtsnn.fhn import checkpoint
+from rtsnn.fhn.blend import BLEND, blend
+from rtsnn.fhn.population import Population
+from rtsnn.readout import NodeReadout
+from rtsnn.settings import PRESETS, Settings, parse_settings
+
+_SLICE_SAMPLES = 2**15  # long chunks go through in slices that stay in the cache
+_MIN_SLICE_FRAMES = 256
+_FADE_S, _MIN_FADE_FRAMES, _MAX_FADE_FRAMES = 0.02, 32, 4096
+_CACHE_LINE = 64
+
+
+class Denoiser:
+    """Clean a stream, chunk by chunk. How the stream is cut into chunks never changes a sample.
+
+    >>> denoiser = Denoiser(sample_rate=1000)
+    >>> denoiser.process(np.zeros(256, np.float32)).shape
+    (256,)
+    """
+
+    def __init__(self, sample_rate: float, preset: str = "sensor", channels: int = 1, **settings: Any) -> None:
+        self._open(parse_settings({"sample_rate": sample_rate, "preset": preset, "channels": channels, **settings}))
+
+    @classmethod
+    def from_settings(cls, settings: Settings) -> Self:
+        denoiser = cls.__new__(cls)
+        denoiser._open(settings)
+        return denoiser
+
+    def _open(self, settings: Settings) -> None:
+        self._settings = settings
+        self._population = _population(settings)
+        self._channels = _aligned(settings.channels, self._population.channel)
+        self._blend = np.zeros(1, BLEND)
+        self._blend["target"] = settings.strength
+        self._line = np.zeros((self.latency, settings.channels))
+        self._state = (self._blend, self._line, self._channels)
+        self._signature = checkpoint.signature(settings, self._state)
+        self._slew = 1 / min(max(_FADE_S * settings.sample_rate, _MIN_FADE_FRAMES), _MAX_FADE_FRAMES)
+        self._slice = max(_SLICE_SAMPLES // settings.channels, _MIN_SLICE_FRAMES)
+        self._form = np.dtype(np.float64), (() if settings.channels == 1 else (settings.channels,))
+        self.reset()
+
+    @property
+    def settings(self) -> Settings:
+        return msgspec.structs.replace(self._settings, strength=self.strength)
+
+    @property
+    def latency(self) -> int:
+        """How many frames the output runs behind the input."""
+        return self._population.latency
+
+    @property
+    def missing(self) -> int:
+        """How many samples were NaN or infinite since the stream began."""
+        return int(self._blend["missing"][0])
+
+    @property
+    def strength(self) -> float:
+        """From 0, the delayed input, to 1. A change mid-stream fades in."""
+        return float(self._blend["target"][0])
+
+    @strength.setter
+    def strength(self, value: float) -> None:
+        self._blend["target"] = parse_settings({"sample_rate": 1, "strength": value}).strength
+        if self._blend["frames"][0] == 0:
+            self._blend["strength"] = self.strength
+
+    def process(self, chunk: ArrayLike) -> np.ndarray:
+        """Clean a `(frames,)` or `(frames, channels)` chunk; the result has its shape and type."""
+        samples = check_chunk(chunk, self._settings.channels)
+        if len(samples) == 0:
+            return samples.copy()
+        self._form = samples.dtype, samples.shape[1:]
+        if len(samples) <= self._slice:
+            return _narrow(self._clean(samples), samples.dtype)
+        result = np.empty(samples.shape, samples.dtype)
+        for start in range(0, len(samples), self._slice):
+            part = slice(start, start + self._slice)
+            result[part] = _narrow(self._clean(samples[part]), samples.dtype)
+        return result
+
+    def flush(self) -> np.ndarray:
+        """End the stream: return its last `latency` frames, in the form of the last chunk, and start afresh."""
+        dtype, frame_shape = self._form
+        tail = _narrow(self._clean(np.full((self.latency, *frame_shape), np.nan)), dtype)
+        self.reset()
+        return tail
+
+    def reset(self) -> None:
+        """Forget the stream so far. Settings stay."""
+        self._blend[0] = 0, 0, self.strength, self.strength
+        self._line.fill(0)
+        self._channels.view(np.uint8).fill(0)
+        self._population.start(self._channels)
+
+    def nodes(self) -> NodeReadout:
+        """Each node's output, correlation and gate, as of the last frame."""
+        return self._population.readout(self._channels)
+
+    def checkpoint(self) -> bytes:
+        """The stream's state, for `restore` on a denoiser with the same settings."""
+        return checkpoint.dump(self._signature, self._state)
+
+    def restore(self, blob: bytes) -> None:
+        """Continue from a checkpoint. One that does not fit is refused, and nothing changes."""
+        saved = checkpoint.load(self._signature, self._state, blob)
+        if not all(0 <= saved[0][name][0] <= 1 for name in ("strength", "target")):
+            raise InputError("the checkpoint's strength is not between 0 and 1; start the stream afresh")
+        for array, values in zip(self._state, saved, strict=True):
+            array[...] = values
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self._settings, self._form, self.checkpoint()
+
+    def __setstate__(self, saved: tuple[Any, ...]) -> None:
+        self._open(saved[0])
+        self._form = saved[1]
+        self.restore(saved[2])
+
+    def _clean(self, samples: np.ndarray) -> np.ndarray:
+        raw = samples.astype(np.float64, order="C").reshape(-1, self._settings.channels)
+        cleaned = raw.copy()
+        self._population.run(self._channels, cleaned)
+        blend(raw, cleaned, self._blend, self._line, self._slew)
+        return cleaned.reshape(samples.shape)
+
+
+def denoise(recording: ArrayLike, sample_rate: float, preset: str = "sensor", **settings: Any) -> np.ndarray:
+    """Clean a whole `(frames,)` or `(frames, channels)` recording; the result lines up with it."""
+    samples = as_samples(recording)
+    if samples.ndim == 2 and "channels" not in settings:
+        frames, settings["channels"] = samples.shape
+        if 0 < frames < samples.shape[1]:
+            raise InputError(
+                f"a recording of shape {samples.shape} has more channels than frames; if it is (channels, frames), "
+                f"pass its transpose, recording.T; otherwise pass channels={samples.shape[1]}"
+            )
+    denoiser = Denoiser(sample_rate, preset, **settings)
+    cleaned = denoiser.process(samples)
+    if denoiser.latency == 0 or len(samples) == 0:
+        return cleaned
+    return np.concatenate([cleaned, denoiser.flush()])[denoiser.latency :]
+
+
+class Footprint(NamedTuple):
+    state_bytes: int
+    node_steps: int
+
+
+def footprint(settings: Settings) -> Footprint:
+    """A stream's memory, and its work for each frame, without opening it."""
+    population = _population(settings)
+    channel_bytes = population.channel.itemsize + population.latency * np.dtype(np.float64).itemsize
+    return Footprint(settings.channels * channel_bytes + BLEND.itemsize, settings.channels * population.nodes)
+
+
+def warm_up() -> None:
+    """Compile every preset's kernels, or load them from the cache."""
+    for preset in filter(lambda name: find_spec(f"rtsnn.fhn.{name}"), PRESETS):
+        Denoiser(16_000, preset).process(np.zeros(1))
+
+
+@lru_cache(maxsize=64)
+def _population(settings: Settings) -> Population:
+    return import_module(f"rtsnn.fhn.{settings.preset}").build(settings)
+
+
+def _aligned(count: int, dtype: np.dtype) -> np.ndarray:
+    """An array that starts on a cache line, since a vector that straddles two is slower to load."""
+    raw = np.empty(count * dtype.itemsize + _CACHE_LINE, np.uint8)
+    return np.ndarray(count, dtype, raw.data, -raw.ctypes.data % _CACHE_LINE)
+
+
+def _narrow(cleaned: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """Convert to the caller's type; integers round and saturate."""
+    if dtype.kind == "i":
+        limit = 2.0 ** (8 * dtype.itemsize - 1)
+        np.maximum(np.minimum(np.rint(cleaned, out=cleaned), limit - 1, out=cleaned), -limit, out=cleaned)
+    return cleaned.astype(dtype, copy=False)

@@ -1,0 +1,31 @@
+"""What the engine asks of a preset."""
+
+from typing import Protocol
+
+import numpy as np
+
+from rtsnn.readout import NodeReadout
+
+
+class Population(Protocol):
+    """A preset's nodes, graph and gate, built from settings. It holds constants only; the caller holds the state."""
+
+    nodes: int
+    latency: int
+
+    channel: np.dtype
+    """One channel's whole state, as a record. It may come back from a client, with any finite floats and any
+    non-negative integers in it, so a kernel takes every index from it modulo the size of what it indexes."""
+
+    def start(self, state: np.ndarray) -> None:
+        """Prepare a zeroed array of `channel` records for a new stream."""
+
+    def run(self, state: np.ndarray, samples: np.ndarray) -> None:
+        """Clean float64 `(frames, channels)` samples in place, `latency` frames late. Non-finite ones are missing."""
+
+    def readout(self, state: np.ndarray) -> NodeReadout: ...
+
+
+def per_node(field: np.ndarray, nodes: int) -> np.ndarray:
+    """A copy of a lane field as `(channels, nodes)`, without its padding."""
+    return field.reshape(len(field), -1)[:, :nodes].copy()
