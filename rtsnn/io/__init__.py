@@ -1,0 +1,1 @@
+"""Getting samples in and out: files, pipes, audio devices and pictures."""
