@@ -1,0 +1,1 @@
+"""The Remote classes and the connection under them. No Numba."""

@@ -1,0 +1,200 @@
+"""A connection to a daemon of any service: numbered requests, noticing when one is lost, and never hanging."""
+
+import time
+from collections import deque
+from typing import Self, TypeVar
+
+import zmq
+
+from rtsnn.client.dialer import WAIT_S, Dialer
+from rtsnn.errors import InputError
+from rtsnn.keys import KeySource
+from rtsnn.protocol.codec import MALFORMED, Codec, encode
+from rtsnn.protocol.errors import DaemonError, DaemonTimeoutError, LimitError, as_error
+from rtsnn.protocol.messages import VERSION, Hello, Ping, Pong, Refused, Reply, Request, Welcome
+
+TIMEOUT_S = 10.0
+COMMON = Codec()
+_MAX_PING_INTERVAL_S = 0.5
+_MAX_COUNTED_WAIT_S = 1.0  # a longer pause between two looks was the caller's, not the daemon's
+_NOW = int(zmq.NOBLOCK)
+_send = zmq.backend.Socket.send
+
+Expected = TypeVar("Expected", bound=Reply)
+
+
+class RequestsLostError(DaemonError):
+    """The unanswered requests will never be answered, and may or may not have been carried out."""
+
+
+class Connection:
+    """Use it from one thread at a time.
+
+    While an answer is awaited it pings the daemon, so a restart is noticed at once and slow work is left in peace.
+    """
+
+    def __init__(
+        self,
+        endpoint: str | None,
+        service: str,
+        codec: Codec = COMMON,
+        *,
+        timeout_s: float = TIMEOUT_S,
+        key: KeySource | None = None,
+        server_key: KeySource | None = None,
+        any_service: bool = False,
+    ) -> None:
+        if not timeout_s > 0:
+            raise InputError(f"timeout_s must be above 0, not {timeout_s}")
+        self.timeout_s = timeout_s
+        self.awaited: deque[int] = deque()
+        self._dialer = Dialer(endpoint, service, key, server_key)
+        self._decode = codec.decode_reply
+        self._last_id = 0
+        self._message_bytes = 2**16
+        self._waited_s = self._silent_s = 0.0
+        self._ping_at_s = WAIT_S
+        self._looked: float | None = None
+        self._socket = self._dialer.dial()
+        try:
+            self.welcome = self.call(Hello(version=VERSION), Welcome)
+            self._dialer.stop_watching(self._socket)
+            if self.welcome.service != service and not any_service:
+                raise InputError(f"{self.endpoint} is a {self.welcome.service} daemon; connect to a {service}")
+        except BaseException:
+            self.close()
+            raise
+        self._message_bytes = self.welcome.limits.message_bytes
+
+    @property
+    def endpoint(self) -> str:
+        return str(self._dialer.address)
+
+    @property
+    def closed(self) -> bool:
+        return self._socket.closed
+
+    def call(self, request: Request, expected: type[Expected], *, repeatable: bool = True) -> Expected:
+        """Send a request and return its reply, or raise its refusal.
+
+        A `repeatable` request is sent again if it is lost, so it must do no harm when carried out twice.
+        """
+        if self.awaited:  # an earlier call was interrupted
+            self.renew()
+        self.progressed()
+        while True:
+            self.send(request)
+            try:
+                while (reply := self.receive()) is None or reply.id == 0:
+                    pass
+            except RequestsLostError:
+                if not repeatable:
+                    raise
+            else:
+                return self.expect(reply, expected)
+
+    def expect(self, reply: Reply, expected: type[Expected]) -> Expected:
+        if isinstance(reply, expected):
+            return reply
+        if isinstance(reply, Refused):
+            raise as_error(reply)
+        raise DaemonError(f"{self.endpoint} answered with {type(reply).__name__}, not {expected.__name__}")
+
+    def send(self, request: Request) -> None:
+        """Never blocks. Replies come in order; keep at most `welcome.window` unanswered."""
+        self._post(request)
+        self.awaited.append(request.id)
+
+    def receive(self, block: bool = True) -> Reply | None:
+        """The next reply, or a message sent unasked (id 0); None if nothing came within a moment.
+
+        Raises `RequestsLostError`, or `DaemonTimeoutError` after waiting `timeout_s` in all since `progressed`.
+        """
+        try:
+            reply: Reply = self._decode(self._socket.recv(0 if block else _NOW))
+        except zmq.Again:
+            self._keep_watch(block)
+            return None
+        except MALFORMED as error:
+            raise DaemonError(f"{self.endpoint} sent a message that this client cannot read: {error}") from None
+        self._silent_s, self._ping_at_s = 0.0, WAIT_S
+        if self.awaited and reply.id == self.awaited[0]:
+            self.awaited.popleft()
+            return reply
+        if isinstance(reply, Pong):
+            # Had the daemon answered the requests sent before the ping, those answers would have come first.
+            if not (reply.waiting == 0 and self.awaited and self.awaited[0] < reply.id):
+                return None
+        elif reply.id == 0:
+            return reply
+        raise self._lost()
+
+    def progressed(self) -> None:
+        """Start the timeout afresh."""
+        self._waited_s, self._looked = 0.0, None
+
+    def count_wait(self, first_s: float = 0.0) -> float:
+        """Count the time since the last look, or `first_s` at the first, towards the timeout, and return it."""
+        now = time.monotonic()
+        since_s = first_s if self._looked is None else min(now - self._looked, _MAX_COUNTED_WAIT_S)
+        self._looked = now
+        self._waited_s += since_s
+        if self._waited_s >= self.timeout_s:
+            self.progressed()
+            cause = self._dialer.likely_cause()
+            raise DaemonTimeoutError(f"no answer from {self.endpoint} within {self.timeout_s:g} s: {cause}")
+        return since_s
+
+    def renew(self) -> None:
+        """Forget the unanswered requests, and go on with a new socket, which a proxy may send to another daemon."""
+        self.check_open()
+        self.awaited.clear()
+        self._silent_s, self._ping_at_s = 0.0, WAIT_S
+        self.close()
+        self._socket = self._dialer.dial()
+
+    def wakeup_fd(self) -> int | None:
+        """A descriptor that turns readable when a message may have come; None if one is here already."""
+        return None if self._socket.poll(0) else self._socket.fileno()
+
+    def check_open(self) -> None:
+        if self._socket.closed:
+            raise DaemonError(f"the connection to {self.endpoint} has been closed; make a new one")
+
+    def close(self) -> None:
+        self._dialer.hang_up(self._socket)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _post(self, request: Request) -> None:
+        self.check_open()
+        request.id = self._last_id = self._last_id + 1
+        payload = encode(request)
+        if len(payload) > self._message_bytes:  # the daemon would hang up without a word
+            raise LimitError(
+                f"a message of {len(payload)} bytes is over the daemon's limit of {self._message_bytes}; "
+                "send less at a time, or raise limits.message_bytes"
+            )
+        try:
+            _send(self._socket, payload, _NOW)
+        except zmq.Again:  # the daemon has turned this socket away; its silence is dealt with in time
+            return
+
+    def _keep_watch(self, blocked: bool) -> None:
+        if not self.awaited:
+            return
+        self._dialer.check_welcome()
+        self._silent_s += self.count_wait(blocked * WAIT_S)
+        if self._silent_s >= min(self.timeout_s / 3, TIMEOUT_S):
+            raise self._lost()
+        if self._silent_s >= self._ping_at_s:
+            self._ping_at_s += min(self._ping_at_s, _MAX_PING_INTERVAL_S)
+            self._post(Ping())
+
+    def _lost(self) -> RequestsLostError:
+        self.renew()
+        return RequestsLostError(f"the connection to {self.endpoint} broke before the answer came")

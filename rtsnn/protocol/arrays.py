@@ -1,0 +1,33 @@
+"""NumPy arrays on the wire."""
+
+from typing import Annotated, Literal, Self, get_args
+
+import numpy as np
+from msgspec import Meta, Struct
+
+from rtsnn.errors import InputError
+
+TypeName = Literal["float32", "float64", "int16", "int32", "int64", "uint8", "uint16"]
+_TYPES = {name: np.dtype(name).newbyteorder("<") for name in get_args(TypeName)}
+_NAMES = {dtype.newbyteorder(order): name for name, dtype in _TYPES.items() for order in "<>"}
+
+
+class Array(Struct, forbid_unknown_fields=True, gc=False):
+    """Little-endian values in row-major order."""
+
+    dtype: TypeName
+    shape: Annotated[tuple[Annotated[int, Meta(ge=0, lt=2**31)], ...], Meta(min_length=1, max_length=4)]
+    data: bytearray  # decoded into memory of its own, so that the array is aligned and writable
+
+    @classmethod
+    def pack(cls, values: np.ndarray) -> Self:
+        """Copy `values`, so that the caller may reuse them."""
+        if (name := _NAMES.get(values.dtype)) is None:
+            raise InputError(f"cannot send {values.dtype} values; convert them to one of {', '.join(_TYPES)}")
+        return cls(name, values.shape, bytearray(np.ascontiguousarray(values, _TYPES[name]).data))
+
+    def unpack(self) -> np.ndarray:
+        try:
+            return np.frombuffer(self.data, _TYPES[self.dtype]).reshape(self.shape)
+        except ValueError:
+            raise InputError(f"{len(self.data)} bytes are not a {self.dtype} array of shape {self.shape}") from None

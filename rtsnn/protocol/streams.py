@@ -1,0 +1,114 @@
+"""The messages of a stream: numbered steps, checkpoints that the client holds, and subscriptions."""
+
+from typing import Annotated
+
+from msgspec import Meta, Raw, Struct
+
+from rtsnn.protocol.arrays import Array
+from rtsnn.protocol.messages import Count, Reply, Request
+from rtsnn.settings import Share
+
+StreamId = Annotated[str, Meta(min_length=16, max_length=64)]
+"""Random and secret: whoever knows it can replace the stream."""
+Name = Annotated[str, Meta(pattern=r"\A[\w.:/-]{1,64}\Z")]
+Timestamp = int | float | Array
+"""Seconds on the sender's clock: one for a chunk's first frame, or one for each frame."""
+
+
+class Position(Struct, kw_only=True, forbid_unknown_fields=True):
+    """How far a stream has come."""
+
+    seq: Count = 0
+    frame: Count = 0
+    published: Count = 0
+    stamped_s: float | None = None
+    due_s: float = 0.0
+    span_s: float = 0.0
+
+
+class Checkpoint(Struct, forbid_unknown_fields=True):
+    position: Position
+    state: bytes
+
+
+class Open(Request, kw_only=True):
+    stream: StreamId
+    settings: Raw
+    name: Name | None = None
+    checkpoint: Checkpoint | None = None
+
+
+class Opened(Reply, kw_only=True):
+    seq: int
+    latency: int
+    max_frames: int
+    state_bytes: int
+
+
+class Step(Request, kw_only=True):
+    """One link in a stream's history. The same steps from the same checkpoint give the same results."""
+
+    stream: StreamId = ""
+    seq: Count = 0
+    checkpoint: bool = False
+    strength: Share | None = None
+
+
+class Chunk(Step, kw_only=True):
+    samples: Array
+    timestamp: Timestamp | None = None
+    dropped: Count = 0
+    """Frames that the sender left out just before this chunk."""
+
+
+class Flush(Step, kw_only=True):
+    pass
+
+
+class Reset(Step, kw_only=True):
+    pass
+
+
+class Inspect(Step, kw_only=True):
+    nodes: bool = False
+
+
+class Inspection(Struct, kw_only=True):
+    strength: float
+    missing: int
+    nodes: dict[str, Array] | None
+
+
+class Result(Reply, kw_only=True):
+    seq: int = -1
+    frame: int = -1
+    samples: Array | None = None
+    timestamp: Timestamp | None = None
+    gap: int = 0
+    inspection: Inspection | None = None
+    checkpoint: Checkpoint | None = None
+
+
+class Resync(Reply, kw_only=True):
+    """The stream is not open on this connection, or the step was out of sequence."""
+
+
+class Close(Request, kw_only=True):
+    stream: StreamId
+
+
+class Subscribe(Request, kw_only=True):
+    grant = "subscribe"
+    name: Name
+
+
+class Published(Reply, kw_only=True):
+    name: str
+    run: str
+    """Changes when another sender takes the name, and `seq` starts again."""
+    seq: int
+    frame: int
+    sample_rate: float
+    samples: Array
+    timestamp: Timestamp | None = None
+    gap: int = 0

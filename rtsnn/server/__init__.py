@@ -1,0 +1,1 @@
+"""The daemons: one core that carries any service, and the services themselves."""

@@ -1,0 +1,83 @@
+"""One stream: a processor, and its place in the sender's sequence."""
+
+import hashlib
+import time
+
+import msgspec
+
+from rtsnn.protocol.errors import LimitError
+from rtsnn.protocol.gaps import first_time, frames_missed
+from rtsnn.protocol.messages import MAX_COUNT, Limits
+from rtsnn.protocol.streams import Checkpoint, Chunk, Open, Position, Published, Result, Step
+from rtsnn.server.service import Blueprint
+
+_ENVELOPE_BYTES = 2**15  # room in a message for all but its samples or its state
+_WIDEST_SAMPLE_BYTES = 8
+
+
+def frames_allowed(blueprint: Blueprint, limits: Limits) -> int:
+    """The longest chunk for such a stream; refuses one that is past the limits."""
+    for what, wanted, allowed, key in (
+        ("channels", blueprint.channels, limits.channels, "channels"),
+        ("nodes a channel", blueprint.node_steps // blueprint.channels, limits.nodes, "nodes"),
+        ("node steps a frame", blueprint.node_steps, limits.node_steps, "node_steps"),
+        ("bytes a checkpoint", blueprint.state_bytes, limits.message_bytes - _ENVELOPE_BYTES, "message_bytes"),
+    ):
+        if wanted > allowed:
+            raise LimitError(
+                f"the stream needs {wanted} {what} and the daemon allows {allowed}; "
+                f"split it into smaller streams, or raise limits.{key}"
+            )
+    frame_bytes = _WIDEST_SAMPLE_BYTES * (blueprint.channels + 1)  # and a timestamp
+    return min(limits.node_steps // blueprint.node_steps, (limits.message_bytes - _ENVELOPE_BYTES) // frame_bytes)
+
+
+class Stream:
+    def __init__(self, request: Open, blueprint: Blueprint, max_frames: int, peer: bytes, caller: str) -> None:
+        self.id, self.name = request.stream, request.name
+        self.blueprint, self.max_frames = blueprint, max_frames
+        self.peer, self.caller = peer, caller
+        self.used = time.monotonic()
+        self.processor = blueprint.build()
+        self.position = Position()
+        if request.checkpoint:
+            self.processor.restore(request.checkpoint.state)
+            self.position = request.checkpoint.position
+        self._run = hashlib.sha256(self.id.encode()).hexdigest()[:16]  # subscribers must not learn the id
+
+    def advance(self, step: Step) -> Result:
+        """Take the next step; whatever can refuse it does so before anything changes."""
+        position = self.position
+        if isinstance(step, Chunk):
+            frames = step.samples.shape[0]
+            if frames > self.max_frames:
+                raise LimitError(f"a chunk of {frames} frames is too long; send at most {self.max_frames} at a time")
+            time_s = None if step.timestamp is None else first_time(step.timestamp, frames)
+            result = self.processor.apply(step)
+            result.timestamp = step.timestamp
+            result.gap = max(frames_missed(position, time_s, frames, self.blueprint.sample_rate), step.dropped)
+        else:
+            result = self.processor.apply(step)
+        result.seq, result.frame = position.seq, position.frame
+        position.seq += 1
+        if result.samples is not None:
+            position.frame = min(position.frame + result.samples.shape[0], MAX_COUNT)
+            position.published += 1
+        if step.checkpoint:
+            result.checkpoint = Checkpoint(msgspec.structs.replace(position), self.processor.checkpoint())
+        return result
+
+    def publication(self, result: Result) -> Published | None:
+        """What subscribers get of the latest result."""
+        if self.name is None or result.samples is None:
+            return None
+        return Published(
+            name=self.name,
+            run=self._run,
+            seq=self.position.published - 1,
+            frame=result.frame,
+            sample_rate=self.blueprint.sample_rate,
+            samples=result.samples,
+            timestamp=result.timestamp,
+            gap=result.gap,
+        )

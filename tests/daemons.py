@@ -1,0 +1,90 @@
+"""A real daemon, in a process of its own."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from rtsnn.client.connection import Connection
+from rtsnn.protocol.messages import Report, Status
+
+_START_S = 240  # a first start compiles the kernels
+
+
+class Daemon:
+    """`with Daemon("denoiser", *flags) as daemon` serves `daemon.endpoint`, and keeps its files in `daemon.folder`.
+
+    `config` is the text of a TOML file, and `prefix` a command to run the daemon under.
+    """
+
+    def __init__(self, service="denoiser", *flags, config=None, env=None, prefix=()):
+        self.service = service
+        self.folder = Path(tempfile.mkdtemp(prefix="rtsnn-"))  # pytest's own folders are too deep for a socket
+        self.endpoint = f"ipc://{self.folder}/daemon.sock"
+        self.config = self.folder / "daemon.toml"
+        self.config.write_text(config or "")
+        self._log = self.folder / "daemon.log"
+        self._env = os.environ | {"XDG_STATE_HOME": str(self.folder)} | (env or {})
+        self._command = [*prefix, sys.executable, "-m", "rtsnn", "serve", service, "--bind", self.endpoint]
+        self._command += ["--config", str(self.config), *map(str, flags)]
+        self.process = None
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+    @property
+    def tcp(self):
+        """The tcp endpoint that was bound, for a port given as `*`."""
+        return re.search(r"ready: .*(tcp://[^\s,]+)", self.log)[1]
+
+    def start(self, wait=True):
+        with self._log.open("w") as log:
+            self.process = subprocess.Popen(self._command, env=self._env, stderr=log)
+        if wait:
+            self.await_log("ready: ", _START_S)
+        return self
+
+    def await_log(self, text, timeout_s=20):
+        wait_until(lambda: text in self.log or self.process.poll() is not None, timeout_s)
+        assert text in self.log, self.log
+
+    def signal(self, number):
+        self.process.send_signal(number)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def stop(self):
+        """Send SIGTERM, and return the exit status."""
+        self.signal(signal.SIGTERM)
+        return self.process.wait(20)
+
+    def status(self):
+        with Connection(self.endpoint, self.service) as connection:
+            return connection.call(Status(), Report)
+
+    def __enter__(self):
+        try:
+            return self.start()
+        except BaseException:
+            self.__exit__()
+            raise
+
+    def __exit__(self, *_):
+        self.kill()
+        shutil.rmtree(self.folder)
+
+
+def wait_until(condition, timeout_s=20):
+    deadline = time.monotonic() + timeout_s
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still waiting after {timeout_s} s"
+        time.sleep(0.02)
+    return value
