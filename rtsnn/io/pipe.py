@@ -1,0 +1,57 @@
+"""Bytes from a pipe or a serial port, handed on as soon as they arrive."""
+
+import os
+import select
+import time
+from collections.abc import Iterator
+from threading import Event
+
+_READ_BYTES = 2**20
+_STOP_POLL_S = 0.1
+_SETTLE_S = 0.05
+
+
+class Pipe:
+    def __init__(self, descriptor: int, stop: Event | None = None) -> None:
+        """Setting `stop` ends the input as if the writer had closed it."""
+        self._descriptor = descriptor
+        self._stop = stop or Event()
+        self._ahead = b""
+        self._ended = False
+        self._settled_at: float | None = None
+
+    def peek(self, size: int) -> bytes:
+        """What has arrived, once that is at least `size` bytes or the input has ended."""
+        while len(self._ahead) < size and (chunk := self._receive()):
+            self._ahead += chunk
+        return self._ahead
+
+    def read(self, size: int) -> bytes:
+        taken, self._ahead = self.peek(size)[:size], self._ahead[size:]
+        return taken
+
+    def chunks(self) -> Iterator[bytes]:
+        while chunk := self.peek(1):
+            self._ahead = b""
+            yield chunk
+
+    def expects_more(self) -> bool:
+        """Whether another line follows within a moment of the first call: a logger may be joined in mid-line."""
+        self._settled_at = self._settled_at or time.monotonic() + _SETTLE_S
+        left = self._settled_at - time.monotonic()
+        while left > 0 and b"\n" not in self._ahead and not self._ended and self._ready(left):
+            self.peek(len(self._ahead) + 1)
+            left = self._settled_at - time.monotonic()
+        return b"\n" in self._ahead
+
+    def _ready(self, timeout_s: float) -> bool:
+        return bool(select.select([self._descriptor], [], [], timeout_s)[0])
+
+    def _receive(self) -> bytes:
+        while not (self._ended or self._stop.is_set()):
+            if self._ready(_STOP_POLL_S):
+                chunk = os.read(self._descriptor, _READ_BYTES)
+                self._ended = not chunk
+                return chunk
+        self._ended = True
+        return b""

@@ -1,0 +1,163 @@
+"""Sound files, in every format that libsndfile knows."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from rtsnn.atomic import replacing
+from rtsnn.errors import InputError, RtsnnError
+from rtsnn.io.recording import Block, Source, block_frames, numbered_channels
+
+_CONTAINERS = {
+    ".wav": "WAV",
+    ".wave": "WAV",
+    ".rf64": "RF64",
+    ".w64": "W64",
+    ".aif": "AIFF",
+    ".aiff": "AIFF",
+    ".aifc": "AIFF",
+    ".au": "AU",
+    ".caf": "CAF",
+    ".flac": "FLAC",
+    ".ogg": "OGG",
+    ".oga": "OGG",
+    ".opus": "OGG",
+    ".mp3": "MP3",
+}
+SUFFIXES = frozenset(_CONTAINERS)
+
+FLOAT_SUBTYPES = ("FLOAT", "DOUBLE")
+SAMPLE_BITS = {"PCM_S8": 8, "PCM_U8": 8, "PCM_16": 16, "PCM_24": 24, "PCM_32": 32, "ULAW": 16, "ALAW": 16}
+_WAV_FAMILY = ("WAV", "WAVEX", "RF64")
+_READ_ONLY_SUBTYPES = ("MPEG_LAYER_I", "MPEG_LAYER_II")
+_WRITE_FRAMES = 2**14  # libsndfile's Vorbis encoder overflows the stack on long writes
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """How samples are stored, in libsndfile's terms."""
+
+    subtype: str = "PCM_16"
+    container: str = "RAW"
+    endian: str = "FILE"
+    tags: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def dtype(self) -> str:
+        """The narrowest float type that holds the samples exactly."""
+        return "float64" if self.subtype in ("PCM_32", "DOUBLE") else "float32"
+
+    def quantise(self, samples: np.ndarray) -> np.ndarray:
+        """Round and saturate, since libsndfile would truncate, and wrap in some formats."""
+        if self.subtype in FLOAT_SUBTYPES:
+            return samples
+        full_scale = 2.0 ** (SAMPLE_BITS.get(self.subtype, 24) - 1)
+        steps = np.rint(np.nan_to_num(samples * full_scale))
+        return np.clip(steps, -full_scale + (self.subtype in ("ULAW", "ALAW")), full_scale - 1) / full_scale
+
+
+class SoundSource(Source):
+    """Samples from -1 to 1, with an encoding that the output should keep."""
+
+    sample_rate: float
+    encoding: Encoding
+
+    def describe(self) -> str:
+        return f"{super().describe()}, {self.encoding.subtype}"
+
+
+class SoundFileSource(SoundSource):
+    def __init__(self, file: soundfile.SoundFile) -> None:
+        self._file = file
+        self.path = file.name
+        self.sample_rate, self.frames, self.names = file.samplerate, file.frames, numbered_channels(file.channels)
+        self.encoding = Encoding(file.subtype, file.format, file.endian, file.copy_metadata())
+
+    def blocks(self) -> Iterator[Block]:
+        frames = block_frames(len(self.names))
+        with _reading():
+            while len(samples := self._file.read(frames, self.encoding.dtype, always_2d=True)):
+                yield Block(samples)
+
+    def excerpts(self, count: int, seconds: float) -> Iterator[np.ndarray]:
+        """Up to `count` stretches, evenly spread, that do not disturb `blocks`."""
+        length = int(seconds * self.sample_rate)
+        with _reading(), soundfile.SoundFile(self.path) as file:
+            starts = np.linspace(0, max(file.frames - length, 0), min(count, -(-file.frames // length)))
+            for start in starts if file.seekable() else starts[:1]:
+                if start:
+                    file.seek(int(start))
+                yield file.read(length, "float32", always_2d=True)
+
+
+@contextmanager
+def open_sound(path: str | os.PathLike[str]) -> Iterator[SoundFileSource]:
+    Path(path).open("rb").close()  # libsndfile would only say "system error"
+    with _reading():
+        file = soundfile.SoundFile(os.fsencode(path))
+    with file:
+        yield SoundFileSource(file)
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except soundfile.LibsndfileError as error:
+        raise InputError(f"cannot be read as sound ({error.error_string.rstrip('.')}); export it again") from None
+
+
+@contextmanager
+def sound_sink(
+    path: str | os.PathLike[str], sample_rate: float, channels: int, like: Encoding | None = None
+) -> Iterator[Callable[[np.ndarray], None]]:
+    """Yield a function that appends float samples to a file, which appears if the block succeeds.
+
+    The suffix picks the container; the encoding is `like`, or the nearest that the container offers.
+    """
+    encoding = _nearest_encoding(Path(path), like or Encoding())
+    with replacing(path) as scratch:
+        try:
+            shape = max(round(sample_rate), 1), channels, encoding.subtype, encoding.endian, encoding.container
+            file = soundfile.SoundFile(os.fsencode(scratch), "w", *shape)
+        except soundfile.LibsndfileError:
+            raise InputError(f"{path} cannot hold {channels} channels at {sample_rate:g} Hz; write a .wav") from None
+
+        def write(samples: np.ndarray) -> None:
+            try:
+                for start in range(0, len(samples), _WRITE_FRAMES):
+                    file.write(encoding.quantise(samples[start : start + _WRITE_FRAMES]))
+            except (soundfile.LibsndfileError, AssertionError):  # soundfile asserts that a write was whole
+                raise RtsnnError(f"could not write all of {path}; check the free space") from None
+
+        with file:
+            for name, value in encoding.tags.items():
+                setattr(file, name, value)
+            write(np.empty((0, channels)))
+            yield write
+        if encoding.container in ("WAV", "WAVEX", "AIFF") and scratch.stat().st_size >= 2**32:
+            raise InputError(f"{path} would pass its format's limit of 4 GB; write .rf64 or .flac")
+
+
+def holds_floats(path: str | os.PathLike[str]) -> bool:
+    return bool(soundfile.check_format(_CONTAINERS[Path(path).suffix.lower()], "FLOAT"))
+
+
+def _nearest_encoding(path: Path, like: Encoding) -> Encoding:
+    container = _CONTAINERS.get(path.suffix.lower())
+    if container is None:
+        raise InputError(f"{path} is not named as a sound file; end it with .wav, .flac, .ogg or .mp3")
+    opus = path.suffix.lower() == ".opus"
+    same = container == like.container or (container == "WAV" and like.container in _WAV_FAMILY)
+    if same and not opus and like.subtype not in _READ_ONLY_SUBTYPES:
+        return like
+    nearest = "PCM_24" if like.subtype in ("PCM_32", *FLOAT_SUBTYPES) else "PCM_16"
+    choices = ["OPUS"] if opus else []
+    choices += [like.subtype] if like.subtype in (*SAMPLE_BITS, *FLOAT_SUBTYPES) else []
+    choices += [nearest, soundfile.default_subtype(container)]
+    return Encoding(next(subtype for subtype in choices if soundfile.check_format(container, subtype)), container)

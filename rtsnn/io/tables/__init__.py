@@ -1,0 +1,1 @@
+"""Tables of samples as instruments and spreadsheets save them, read and written back faithfully."""

@@ -1,0 +1,113 @@
+"""A table as a recording: its signal columns in, and the same table out with only those changed."""
+
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import numpy as np
+
+from rtsnn.io.recording import TIME_UNITS, Block, ReadOptions, Source, Write, format_rate, plural
+from rtsnn.io.tables.clock import Clock, epoch_unit, likely_unit, stated_rate, stated_unit
+from rtsnn.io.tables.dates import DAY_S
+from rtsnn.io.tables.numbers import NumberFormat
+from rtsnn.io.tables.roles import ROWS_TO_JUDGE, Doubts, assign_roles
+from rtsnn.io.tables.table import Batch, Column, Table
+
+_NAMES_LISTED = 6
+
+
+class TableSource(Source):
+    def __init__(self, table: Table, options: ReadOptions, size: int | None) -> None:
+        """`size` is the file's, in bytes, or None for a pipe."""
+        options.refuse("a table", "channels")
+        self._table = table
+        self._roles = roles = assign_roles(table, options, partial=size is None)
+        self.names = [column.name for column in roles.signals]
+        self.has_time = bool(roles.time)
+        if size is not None:
+            preview = table.preview.rows
+            self.frames = round((size - len(table.layout.preamble)) * len(preview) / preview.size)
+        self._doubts = None
+        if size is None and options.columns is None:
+            unjudged = len(table.preview.rows) < ROWS_TO_JUDGE and not (roles.time or options.time)
+            self._doubts = Doubts(len(self.names), unjudged and not roles.signals[0].heading)
+        self._set_rate(options)
+        self._gaps = self._strays = self._first_stray = 0
+
+    def _set_rate(self, options: ReadOptions) -> None:
+        times = self._times(self._table.preview)
+        column = self._roles.time[-1] if self._roles.time else None
+        daily = column is not None and not column.numeric and bool(np.nanmax(times, initial=0) <= DAY_S)
+        self._clock = Clock.fitting(times, daily)
+        self._time_unit = None
+        self.sample_rate = options.rate or stated_rate(self._table.layout)
+        if column is None or self._clock is None or options.rate:
+            return
+        step, times = abs(self._clock.step), times[np.isfinite(times)]
+        unit = (options.time_unit or stated_unit(column) or epoch_unit(times)) if column.numeric else "s"
+        if unit is None and self.sample_rate is None:
+            unit, self.rate_is_guess = likely_unit(column, times, step), True
+        if unit is not None:
+            self._time_unit = unit if column.numeric else None
+            self.sample_rate = float(f"{1 / (step * TIME_UNITS[unit]):.7g}")
+
+    def _times(self, batch: Batch) -> np.ndarray:
+        return np.sum([batch.values[column.index] for column in self._roles.time] or [np.empty(0)], axis=0)
+
+    def blocks(self) -> Iterator[Block]:
+        for batch in self._table.batches():
+            gaps = self._clock.gaps(self._times(batch)) if self._clock else None
+            self._gaps += 0 if gaps is None else int(np.count_nonzero(gaps))
+            if strays := int(batch.is_stray.sum()):
+                self._first_stray = self._first_stray or batch.first_line + int(batch.is_stray.argmax())
+                self._strays += strays
+            yield Block(np.array([batch.values[column.index] for column in self._roles.signals]).T, gaps, batch)
+
+    def rewriter(self, file: BinaryIO) -> Write:
+        """Start a copy of this table in which only the signal cells differ."""
+        file.write(self._table.layout.preamble)
+
+        def write(block: Block, cleaned: np.ndarray) -> None:
+            batch: Batch = block.origin
+            unchanged = cleaned == block.samples
+            if self._doubts:
+                unchanged |= self._doubts.spare(block.samples)
+            values = np.full((cleaned.shape[1], len(batch.rows)), np.nan)
+            values[:, batch.is_sample] = np.where(unchanged, np.nan, cleaned).T
+            replaced = {}
+            for column, new in zip(self._roles.signals, values, strict=True):
+                assert isinstance(column.format, NumberFormat)
+                replaced[column.index] = column.format.rewrite(batch.rows.columns[column.index], new)
+            file.write(batch.rows.text(replaced))
+            file.flush()
+
+        return write
+
+    def describe(self) -> str:
+        time = " + ".join(_quoted(column) for column in self._roles.time) or "none"
+        if self._time_unit:
+            time += f" in {self._time_unit}" + (" (a guess; see --time-unit)" if self.rate_is_guess else "")
+        used = {*self._roles.time, *self._roles.signals}
+        kept = [column for column in self._table.columns if column.format and column not in used]
+        return (
+            f"time {time}; {format_rate(self.sample_rate)}; {plural(len(self.names), 'channel')}: "
+            + _listed(self._roles.signals)
+            + (f"; left as they are: {_listed(kept)}" if kept else "")
+        )
+
+    def remarks(self) -> list[str]:
+        remarks = [f"{plural(self._gaps, 'gap')} in time, taken as missing samples"] if self._gaps else []
+        if self._strays:
+            remarks.append(
+                f"{plural(self._strays, 'line')} not taken as samples, the first being line {self._first_stray}"
+            )
+        return remarks
+
+
+def _quoted(column: Column) -> str:
+    return repr(column.heading) if column.heading else column.name
+
+
+def _listed(columns: list[Column]) -> str:
+    if len(columns) <= _NAMES_LISTED:
+        return ", ".join(map(_quoted, columns))
+    return f"{_quoted(columns[0])}, {_quoted(columns[1])} ... {_quoted(columns[-1])}"

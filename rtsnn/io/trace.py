@@ -1,0 +1,133 @@
+"""What a picture needs to know about a stream, gathered in constant memory as it goes by."""
+
+import numpy as np
+
+from rtsnn.io.streaming import Aligned, Processor
+from rtsnn.settings import Settings
+
+MAX_CHANNELS_DRAWN = 4
+
+_POINTS = 1024
+_GATE_READINGS = 300
+_CLOSE_UP_FRAMES = 300
+_SPEECH_SEGMENT_S = 0.032
+
+
+class Thinned:
+    """A series of rows that stays short: when it grows too long, neighbours are merged by `merge`."""
+
+    def __init__(self, merge: np.ufunc) -> None:
+        self._merge = merge
+        self._span = 1
+        self.count = 0
+        self.rows = np.empty(0)
+
+    def add(self, rows: np.ndarray) -> None:
+        if len(rows) == 0:
+            return
+        groups = (self.count + np.arange(len(rows))) // self._span
+        merged = self._merge.reduceat(rows, np.flatnonzero(np.diff(groups, prepend=-1)), axis=0)
+        if self.count % self._span:
+            self.rows[-1], merged = self._merge(self.rows[-1], merged[0]), merged[1:]
+        self.rows = np.concatenate([self.rows, merged]) if self.count else merged
+        self.count += len(rows)
+        while len(self.rows) > 2 * _POINTS:
+            self.rows = self._merge.reduceat(self.rows, np.arange(0, len(self.rows), 2), axis=0)
+            self._span *= 2
+
+    @property
+    def edges(self) -> np.ndarray:
+        """Where each row starts in the full series, and where the last ends."""
+        return np.minimum(np.arange(len(self.rows) + 1) * self._span, self.count)
+
+
+class Summary:
+    """One signal's outline and short-time spectra."""
+
+    def __init__(self, segment: int, channels: int) -> None:
+        self.segment = segment
+        self.lowest, self.highest, self.spectra = Thinned(np.fmin), Thinned(np.fmax), Thinned(np.add)
+        self._pending = np.empty((0, channels))
+
+    def add(self, samples: np.ndarray) -> None:
+        self.lowest.add(samples)
+        self.highest.add(samples)
+        segments, self._pending = _segments(np.concatenate([self._pending, samples]), self.segment)
+        if len(segments):
+            present = np.isfinite(segments)
+            means = np.nansum(segments, axis=1, keepdims=True) / np.maximum(present.sum(axis=1, keepdims=True), 1)
+            taper = np.hanning(self.segment + 2)[1:-1, None]
+            power = np.abs(np.fft.rfft(np.where(present, segments - means, 0) * taper, axis=1)) ** 2
+            self.spectra.add(power / np.sum(taper**2))
+
+
+class Traced(Aligned):
+    """An aligned stream that keeps summaries of its first few channels."""
+
+    def __init__(self, denoiser: Processor, settings: Settings, frames: int | None) -> None:
+        super().__init__(denoiser)
+        self.settings = settings
+        self.channels = min(settings.channels, MAX_CHANNELS_DRAWN)
+        longest = _SPEECH_SEGMENT_S * settings.sample_rate if settings.preset == "audio" else 1024
+        segment = 2 ** int(np.log2(np.clip((frames or 1024) / 4, 4, longest)))
+        self.before, self.after = Summary(segment, self.channels), Summary(segment, self.channels)
+        self.gates: dict[int, np.ndarray] = {}
+        """The first channel's gates, by the number of frames gone in."""
+        self.close_ups: dict[int, tuple[float, int, np.ndarray]] = {}
+        """For each channel, the stretch that changed most: by how much, its first frame, and its before and after."""
+        self.breaks: list[int] = []
+        """Where the denoiser started afresh."""
+        self.fed = 0
+        self._stride = max((frames or 0) // _GATE_READINGS, 1)
+        self._unanswered = np.empty((0, self.channels))
+        self._pairs = np.empty((0, self.channels, 2))
+
+    def push(self, samples: np.ndarray) -> np.ndarray:
+        parts, done = [], 0
+        while done < len(samples):
+            part = samples[done : done + self._stride - self.fed % self._stride]
+            parts.append(super().push(part))
+            done, self.fed = done + len(part), self.fed + len(part)
+            if self.fed % self._stride == 0:
+                self._read_gates()
+        self._unanswered = np.concatenate([self._unanswered, samples[:, : self.channels]])
+        return self._record(np.concatenate(parts))
+
+    def finish(self, skipped: float = 0) -> np.ndarray:
+        if skipped and len(self.breaks) < _POINTS:
+            self.breaks.append(self.fed)
+        return self._record(super().finish(skipped))
+
+    def _read_gates(self) -> None:
+        self.gates[self.fed] = self.denoiser.nodes().gate[0].copy()
+        if len(self.gates) > 2 * _GATE_READINGS:
+            self._stride *= 2
+            self.gates = {frame: gate for frame, gate in self.gates.items() if frame % self._stride == 0}
+
+    def _record(self, cleaned: np.ndarray) -> np.ndarray:
+        if len(cleaned):
+            before, self._unanswered = np.split(self._unanswered, [len(cleaned)])
+            pairs = np.stack([before, cleaned[:, : self.channels]], axis=2)
+            pairs[~np.isfinite(pairs)] = np.nan
+            self._consider(pairs)
+            self.before.add(pairs[..., 0])
+            self.after.add(pairs[..., 1])
+        return cleaned
+
+    def _consider(self, pairs: np.ndarray) -> None:
+        start = self.before.lowest.count - len(self._pairs)
+        stretches, self._pairs = _segments(np.concatenate([self._pairs, pairs]), _CLOSE_UP_FRAMES)
+        removed = np.nansum(np.abs(stretches[..., 0] - stretches[..., 1]), axis=1)
+        for channel in range(self.channels):
+            if len(stretches) and removed[:, channel].max() > self.close_ups.get(channel, (-1,))[0]:
+                best = int(removed[:, channel].argmax())
+                first = start + best * _CLOSE_UP_FRAMES
+                self.close_ups[channel] = removed[best, channel], first, stretches[best, :, channel].copy()
+            elif start == 0 and not len(stretches):
+                self.close_ups[channel] = -1, 0, self._pairs[:, channel]
+
+
+def _segments(rows: np.ndarray, length: int) -> tuple[np.ndarray, np.ndarray]:
+    """As many whole segments as there are, and the rest."""
+    count = len(rows) // length
+    return rows[: count * length].reshape(count, length, *rows.shape[1:]), rows[count * length :]
