@@ -8,11 +8,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 from rtsnn.client.connection import Connection
+from rtsnn.errors import RtsnnError
 from rtsnn.protocol.messages import Report, Status
 
+NOBODY = 65_534
 _START_S = 240  # a first start compiles the kernels
 
 
@@ -61,6 +64,16 @@ class Daemon:
         self.process.kill()
         self.process.wait()
 
+    def restart(self):
+        self.kill()
+        self.start()
+
+    def reconfigure(self, config):
+        reloads = self.log.count("reloaded the configuration")
+        self.config.write_text(config)
+        self.signal(signal.SIGHUP)
+        wait_until(lambda: self.log.count("reloaded the configuration") > reloads)
+
     def stop(self):
         """Send SIGTERM, and return the exit status."""
         self.signal(signal.SIGTERM)
@@ -80,6 +93,36 @@ class Daemon:
     def __exit__(self, *_):
         self.kill()
         shutil.rmtree(self.folder)
+
+
+@contextmanager
+def paused(daemon):
+    daemon.signal(signal.SIGSTOP)
+    os.waitpid(daemon.process.pid, os.WUNTRACED)
+    try:
+        yield
+    finally:
+        daemon.signal(signal.SIGCONT)
+
+
+def as_nobody(action, groups=()):
+    """Run `action` as another user, and return "done" or the text of its RtsnnError. Needs root."""
+    reader, writer = os.pipe()
+    if (child := os.fork()) == 0:  # a fork, since that user may not be able to read this interpreter
+        try:
+            os.setgroups(groups)
+            os.setgid(NOBODY)
+            os.setuid(NOBODY)
+            action()
+            os.write(writer, b"done")
+        except RtsnnError as error:
+            os.write(writer, str(error).encode())
+        finally:
+            os._exit(0)
+    os.close(writer)
+    os.waitpid(child, 0)
+    with os.fdopen(reader) as text:
+        return text.read()
 
 
 def wait_until(condition, timeout_s=20):

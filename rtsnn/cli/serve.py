@@ -1,11 +1,10 @@
 """`rtsnn serve`."""
 
-import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from rtsnn.errors import InputError
-from rtsnn.server.config import ClassifierConfig, Config, ConfigSource
+from rtsnn.server.config import ClassifierConfig, Config, ConfigSource, default_model
 from rtsnn.server.service import Service
 
 
@@ -49,11 +48,6 @@ def _classifier(config: Config) -> Service:
     from rtsnn.server.classifier import ClassifierService
 
     assert isinstance(config, ClassifierConfig)
-    return ClassifierService(config.model or _default_model(), config.read_only)
-
-
-def _default_model() -> Path:
-    """Lessons are kept even when no file is named."""
-    state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state", "rtsnn")
-    state.mkdir(0o700, parents=True, exist_ok=True)
-    return state / "model.rtsnn"
+    if config.model is None:
+        default_model().parent.mkdir(0o700, parents=True, exist_ok=True)
+    return ClassifierService(config.model or default_model(), config.read_only)

@@ -2,13 +2,16 @@
 
 import time
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Self, TypeVar
 
 import zmq
 
-from rtsnn.client.dialer import WAIT_S, Dialer
+from rtsnn.client.dialer import WAIT_S, Dialer, find_daemon
 from rtsnn.errors import InputError
 from rtsnn.keys import KeySource
+from rtsnn.protocol.addresses import parse_endpoint
 from rtsnn.protocol.codec import MALFORMED, Codec, encode
 from rtsnn.protocol.errors import DaemonError, DaemonTimeoutError, LimitError, as_error
 from rtsnn.protocol.messages import VERSION, Hello, Ping, Pong, Refused, Reply, Request, Welcome
@@ -28,7 +31,7 @@ class RequestsLostError(DaemonError):
 
 
 class Connection:
-    """Use it from one thread at a time.
+    """A `service` of None accepts any daemon. Use it from one thread at a time.
 
     While an answer is awaited it pings the daemon, so a restart is noticed at once and slow work is left in peace.
     """
@@ -36,19 +39,18 @@ class Connection:
     def __init__(
         self,
         endpoint: str | None,
-        service: str,
+        service: str | None,
         codec: Codec = COMMON,
         *,
         timeout_s: float = TIMEOUT_S,
         key: KeySource | None = None,
         server_key: KeySource | None = None,
-        any_service: bool = False,
     ) -> None:
         if not timeout_s > 0:
             raise InputError(f"timeout_s must be above 0, not {timeout_s}")
         self.timeout_s = timeout_s
         self.awaited: deque[int] = deque()
-        self._dialer = Dialer(endpoint, service, key, server_key)
+        self._dialer = Dialer(parse_endpoint(endpoint) if endpoint else find_daemon(service or ""), key, server_key)
         self._decode = codec.decode_reply
         self._last_id = 0
         self._message_bytes = 2**16
@@ -56,14 +58,11 @@ class Connection:
         self._ping_at_s = WAIT_S
         self._looked: float | None = None
         self._socket = self._dialer.dial()
-        try:
+        with self.closed_on_error():
             self.welcome = self.call(Hello(version=VERSION), Welcome)
             self._dialer.stop_watching(self._socket)
-            if self.welcome.service != service and not any_service:
+            if service not in (None, self.welcome.service):
                 raise InputError(f"{self.endpoint} is a {self.welcome.service} daemon; connect to a {service}")
-        except BaseException:
-            self.close()
-            raise
         self._message_bytes = self.welcome.limits.message_bytes
 
     @property
@@ -163,6 +162,15 @@ class Connection:
 
     def close(self) -> None:
         self._dialer.hang_up(self._socket)
+
+    @contextmanager
+    def closed_on_error(self) -> Iterator[None]:
+        """For constructors, whose caller gets no object to close."""
+        try:
+            yield
+        except BaseException:
+            self.close()
+            raise
 
     def __enter__(self) -> Self:
         return self

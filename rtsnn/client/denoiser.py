@@ -29,6 +29,10 @@ class Cleaned(NamedTuple):
     gap: int
     """Frames missing just before this chunk: dropped by `offer`, or skipped by the timestamps."""
 
+    @classmethod
+    def join(cls, results: list[Result]) -> Self:
+        return cls(join_samples(results), join_stamps(results), sum(result.gap for result in results))
+
 
 class RemoteDenoiser:
     """Clean a stream in a daemon. The output equals `Denoiser`'s, even if the daemon crashes and comes back.
@@ -64,11 +68,8 @@ class RemoteDenoiser:
         self._submitted: deque[Ticket] = deque()
         self._dropped = self._dropped_lately = 0
         connection = Connection(endpoint, "denoiser", timeout_s=timeout_s, key=key, server_key=server_key)
-        try:
+        with connection.closed_on_error():
             self._stream = SenderStream(connection, self._settings, name)
-        except BaseException:
-            connection.close()
-            raise
 
     @classmethod
     def from_settings(cls, settings: Settings, endpoint: str | None = None, **options: Any) -> Self:
@@ -174,8 +175,7 @@ class RemoteDenoiser:
             raise InputError("there is nothing to collect; submit() a chunk first")
         while self._submitted[0].remaining:
             self._stream.pump()
-        results = self._submitted.popleft().results
-        return Cleaned(join_samples(results), join_stamps(results), sum(result.gap for result in results))
+        return Cleaned.join(self._submitted.popleft().results)
 
     def ready(self) -> list[Cleaned]:
         """Collect the chunks that have come back, without waiting."""

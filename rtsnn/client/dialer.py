@@ -21,10 +21,8 @@ _HANDSHAKE_FAILURES = zmq.Event.HANDSHAKE_FAILED_AUTH | zmq.Event.HANDSHAKE_FAIL
 
 
 class Dialer:
-    def __init__(self, endpoint: str | None, service: str, key: KeySource | None, server_key: KeySource | None) -> None:
-        endpoint = endpoint or os.environ.get(f"RTSNN_{service.upper()}")
-        self.address = parse_endpoint(endpoint) if endpoint else _default_socket(service)
-        self._service = service
+    def __init__(self, address: Tcp | Ipc, key: KeySource | None, server_key: KeySource | None) -> None:
+        self.address = address
         self._watching = True
         self._monitor: zmq.Socket | None = None
         self._options: dict[int, int | bytes] = {
@@ -79,9 +77,10 @@ class Dialer:
 
     def likely_cause(self) -> str:
         """Why a daemon may be silent."""
-        start = f"start it with 'rtsnn serve {self._service}'"
+        if is_absent(self.address):
+            return "no daemon is running there; start one with 'rtsnn serve'"
         if isinstance(self.address, Ipc):
-            return f"it is not running; {start}" if _knock(self.address.path) else "it is starting, stuck or overloaded"
+            return "the daemon is starting, stuck or overloaded; see its log, or wait longer"
         keys = "that server_key is its public key" if self._has_keys else "whether it needs a key"
         return f"check that it is running and reachable, and {keys}"
 
@@ -111,14 +110,21 @@ def _context(pid: int) -> zmq.Context:
     return context
 
 
-def _default_socket(service: str) -> Ipc:
-    """The user's daemon if it is running, then the system's; with neither, the one most likely to start."""
+def find_daemon(service: str) -> Tcp | Ipc:
+    """The one in $RTSNN_<SERVICE>, the user's if it runs, or the system's; failing those, the user's, yet to start."""
+    if endpoint := os.environ.get(f"RTSNN_{service.upper()}"):
+        return parse_endpoint(endpoint)
     own, shared = user_socket(service), system_socket(service)
     with suppress(OSError):
         own.path.parent.mkdir(0o700)  # or another user could make it while we wait, and pose as the daemon
     if not is_own_folder(own.path.parent):
         return shared
     return own if _knock(own.path) == 0 or _knock(shared.path) == errno.ENOENT else shared
+
+
+def is_absent(address: Tcp | Ipc) -> bool:
+    """Whether it is certain that nothing listens there."""
+    return isinstance(address, Ipc) and _knock(address.path) in (errno.ENOENT, errno.ECONNREFUSED)
 
 
 def _knock(path: Path) -> int:

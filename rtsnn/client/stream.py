@@ -20,7 +20,7 @@ from rtsnn.protocol.errors import as_error
 from rtsnn.protocol.messages import Done, Refused, Request
 from rtsnn.protocol.streams import Checkpoint, Chunk, Close, Inspect, Name, Open, Opened, Result, Resync, Step
 
-_MIN_LOG_BYTES = 2**18
+_MIN_LOG_BYTES = 2**15
 _LOG_TO_STATE_RATIO = 4  # so that checkpoints add at most a quarter to the traffic
 _STEP_BYTES = 1024  # what a step weighs besides its samples
 _CLOSE_S = 0.25

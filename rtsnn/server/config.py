@@ -1,5 +1,6 @@
 """A daemon's configuration, from its TOML file and its command line."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -33,6 +34,11 @@ class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 class ClassifierConfig(Config, frozen=True, kw_only=True):
     model: Path | None = None
     read_only: bool = False
+
+
+def default_model() -> Path:
+    """Where lessons are kept when no model file is named."""
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state", "rtsnn/model.rtsnn")
 
 
 @dataclass(frozen=True)

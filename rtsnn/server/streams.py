@@ -16,7 +16,7 @@ from rtsnn.server.stream import Stream, frames_allowed
 from rtsnn.server.subscriptions import Subscriptions
 
 _INLINE_NODE_STEPS = 2**17  # below this, handing a chunk to a worker costs more than it frees
-_SWEEP_INTERVAL_S = 0.5
+_SWEEP_REST_S = 0.001  # for each live connection, since a sweep sends each a message
 
 
 class Streams:
@@ -30,7 +30,7 @@ class Streams:
         self._by_id: dict[str, Stream] = {}
         self._by_name: dict[str, Stream] = {}
         self._by_peer: dict[bytes, set[Stream]] = {}
-        self._swept = 0.0
+        self._next_sweep = 0.0
 
     def __len__(self) -> int:
         return len(self._by_id)
@@ -74,10 +74,11 @@ class Streams:
 
     def sweep(self) -> None:
         """End the streams of clients that went away without closing them."""
-        if time.monotonic() - self._swept > _SWEEP_INTERVAL_S:
-            for peer in list(filter(self._link.is_gone, self._by_peer)):
-                self._counts["expired_streams"] += self.end_connection(peer)
-            self._swept = time.monotonic()
+        if time.monotonic() < self._next_sweep:
+            return
+        for peer in list(filter(self._link.is_gone, self._by_peer)):
+            self._counts["expired_streams"] += self.end_connection(peer)
+        self._next_sweep = time.monotonic() + _SWEEP_REST_S * len(self._by_peer)
 
     def named(self) -> list[StreamReport]:
         now, subscribers = time.monotonic(), self.subscriptions.count
