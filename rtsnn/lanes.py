@@ -3,7 +3,7 @@
 LLVM's own vectoriser gives up on loops over a few dozen nodes, and reorders sums differently on each CPU. With
 `Lanes`, every operation is a packed instruction and the order of a sum is fixed. State lives in NumPy records:
 
-    NODES = np.dtype([("v", FLOATS), ("rate", FLOATS)])     # eight nodes a record
+    NODES = record("v rate")                                # eight nodes a record
     node = lanes(nodes[block])                              # inside a kernel
     node.v += node.rate * (x - node.v)                      # scalars are broadcast
 
@@ -29,6 +29,8 @@ from numba.extending import (
     register_model,
 )
 
+from rtsnn.jit import helper
+
 WIDTH = 8
 FLOATS = np.dtype((np.float32, WIDTH))
 BITS = np.dtype((np.uint32, WIDTH))
@@ -40,6 +42,13 @@ Emit = Callable[..., ir.Value]
 def blocks_for(count: int) -> int:
     """How many vectors hold `count` values."""
     return -(-count // WIDTH)
+
+
+def record(vectors: str, **others: Any) -> np.dtype:
+    """A record with a `FLOATS` field for each word of `vectors`, then `others`, padded to whole vectors."""
+    packed = np.dtype([(name, FLOATS) for name in vectors.split()] + list(others.items()), align=True)
+    size = packed.itemsize + -packed.itemsize % FLOATS.itemsize
+    return np.dtype({"names": packed.names, "formats": [packed[name] for name in packed.names or ()], "itemsize": size})  # type: ignore[call-overload]
 
 
 def pack(**fields: Any) -> np.ndarray:
@@ -148,6 +157,12 @@ maximum = _binary(_FLOATS, _FLOATS, _choose(">"))
 minimum = _binary(_FLOATS, _FLOATS, _choose("<"))
 
 
+@helper
+def clip(values: Lanes, low: Lanes, high: Lanes) -> Lanes:
+    """Bound each lane; NaN becomes `low`."""
+    return minimum(maximum(values, low), high)
+
+
 @intrinsic
 def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
     return _typed(_FLOATS, (mask, chosen, otherwise), (_MASK, _FLOATS, _FLOATS), ir.IRBuilder.select)
@@ -206,9 +221,9 @@ def store(_: Any, array: Any, start: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def lanes(_: Any, record: Any) -> Any:
+def lanes(_: Any, fields: Any) -> Any:
     """View a record so that its `FLOATS` and `BITS` fields are read and assigned as vectors."""
-    return _View(record)(record), lambda context, builder, _, values: builder.bitcast(values[0], cgutils.voidptr_t)
+    return _View(fields)(fields), lambda context, builder, _, values: builder.bitcast(values[0], cgutils.voidptr_t)
 
 
 def _field_type(view: _View, name: str) -> _Vector:

@@ -10,6 +10,7 @@ from rtsnn.errors import InputError
 from rtsnn.settings import Settings
 
 VERSION = 1
+UNREACHABLE = "the checkpoint holds values that no stream can reach; start the stream afresh"
 _MAX_COUNT = 2**62  # leaves a counter room to run without wrapping
 
 
@@ -36,7 +37,7 @@ def load(header: bytes, like: Sequence[np.ndarray], blob: bytes) -> list[np.ndar
         arrays.append(np.frombuffer(blob, array.dtype, array.size, offset).reshape(array.shape))
         offset += array.nbytes
     if not all(map(_is_sound, arrays)):
-        raise InputError("the checkpoint holds values that no stream can reach; start the stream afresh")
+        raise InputError(UNREACHABLE)
     return arrays
 
 

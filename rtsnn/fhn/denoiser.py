@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rtsnn.chunks import as_samples, check_chunk
+from rtsnn.chunks import SAMPLE_TYPES, as_samples, check_chunk
 from rtsnn.errors import InputError
 from rtsnn.fhn import checkpoint
 from rtsnn.fhn.blend import BLEND, blend
@@ -47,11 +47,11 @@ class Denoiser:
         self._blend = np.zeros(1, BLEND)
         self._blend["target"] = settings.strength
         self._line = np.zeros((self.latency, settings.channels))
-        self._state = (self._blend, self._line, self._channels)
+        self._form = np.array([ord("d"), settings.channels > 1])  # the last chunk's type code, and whether it was 2-D
+        self._state = (self._blend, self._form, self._line, self._channels)
         self._signature = checkpoint.signature(settings, self._state)
         self._slew = 1 / min(max(_FADE_S * settings.sample_rate, _MIN_FADE_FRAMES), _MAX_FADE_FRAMES)
         self._slice = max(_SLICE_SAMPLES // settings.channels, _MIN_SLICE_FRAMES)
-        self._form = np.dtype(np.float64), (() if settings.channels == 1 else (settings.channels,))
         self.reset()
 
     @property
@@ -84,7 +84,7 @@ class Denoiser:
         samples = check_chunk(chunk, self._settings.channels)
         if len(samples) == 0:
             return samples.copy()
-        self._form = samples.dtype, samples.shape[1:]
+        self._form[0], self._form[1] = ord(samples.dtype.char), samples.ndim - 1
         if len(samples) <= self._slice:
             return _narrow(self._clean(samples), samples.dtype)
         result = np.empty(samples.shape, samples.dtype)
@@ -95,8 +95,8 @@ class Denoiser:
 
     def flush(self) -> np.ndarray:
         """End the stream: return its last `latency` frames, in the form of the last chunk, and start afresh."""
-        dtype, frame_shape = self._form
-        tail = _narrow(self._clean(np.full((self.latency, *frame_shape), np.nan)), dtype)
+        shape = (self.latency, self._settings.channels) if self._form[1] else self.latency
+        tail = _narrow(self._clean(np.full(shape, np.nan)), np.dtype(chr(self._form[0])))
         self.reset()
         return tail
 
@@ -118,18 +118,19 @@ class Denoiser:
     def restore(self, blob: bytes) -> None:
         """Continue from a checkpoint. One that does not fit is refused, and nothing changes."""
         saved = checkpoint.load(self._signature, self._state, blob)
-        if not all(0 <= saved[0][name][0] <= 1 for name in ("strength", "target")):
-            raise InputError("the checkpoint's strength is not between 0 and 1; start the stream afresh")
+        ((_, _, strength, target),), (code, is_table) = saved[:2]
+        known_type = any(code == ord(dtype.char) for dtype in SAMPLE_TYPES)
+        if not (0 <= strength <= 1 and 0 <= target <= 1 and known_type and (is_table or self._settings.channels == 1)):
+            raise InputError(checkpoint.UNREACHABLE)
         for array, values in zip(self._state, saved, strict=True):
             array[...] = values
 
     def __getstate__(self) -> tuple[Any, ...]:
-        return self._settings, self._form, self.checkpoint()
+        return self._settings, self.checkpoint()
 
     def __setstate__(self, saved: tuple[Any, ...]) -> None:
         self._open(saved[0])
-        self._form = saved[1]
-        self.restore(saved[2])
+        self.restore(saved[1])
 
     def _clean(self, samples: np.ndarray) -> np.ndarray:
         raw = samples.astype(np.float64, order="C").reshape(-1, self._settings.channels)
@@ -174,8 +175,12 @@ def warm_up() -> None:
         Denoiser(16_000, preset).process(np.zeros(1))
 
 
-@lru_cache(maxsize=64)
 def _population(settings: Settings) -> Population:
+    return _build(msgspec.structs.replace(settings, channels=1, strength=1.0))
+
+
+@lru_cache(maxsize=64)
+def _build(settings: Settings) -> Population:
     return import_module(f"rtsnn.fhn.{settings.preset}").build(settings)
 
 

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from rtsnn.jit import helper
-from rtsnn.lanes import FLOATS, WIDTH, Lanes, blocks_for, lanes, splat
+from rtsnn.lanes import WIDTH, Lanes, blocks_for, lanes, record, splat
 
 NEIGHBOURS = 4
 REWIRING = 0.2
-LINKS = np.dtype([("weight", FLOATS), ("source", np.uint32), ("padding", np.uint32, WIDTH - 1)])
+LINKS = record("weight", source=np.uint32)
 
 
 def watts_strogatz(nodes: int, rewiring: float, seed: int) -> np.ndarray:

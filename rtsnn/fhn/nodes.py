@@ -4,12 +4,12 @@ eps_v dv/dt = b v (a - v^2) - w + drive
 eps_w dw/dt = beta v - gamma w
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rtsnn.jit import helper
-from rtsnn.lanes import Lanes, absolute, lanes, to_floats, where
+from rtsnn.lanes import Lanes, absolute, lanes, splat, to_floats, where
 
 _TINY = 1e-12
 _BYTE_SUM_MEAN = 4 * 127.5
@@ -41,6 +41,33 @@ def step(v: Lanes, w: Lanes, drive: Lanes, constants: Any) -> tuple[Lanes, Lanes
     w = constants.keep * w
     v = (constants.retain * v + constants.gain * (drive - w)) / (1 + constants.cubic * v * v)
     return v, w + constants.recovery * v
+
+
+class Constants(NamedTuple):
+    """The constants of `step`, for nodes whose tuning changes as they run."""
+
+    retain: Lanes
+    gain: Lanes
+    cubic: Lanes
+    keep: Lanes
+    recovery: Lanes
+
+
+@helper
+def resonate(v: Lanes, quadrature: Lanes, kick: Lanes, turn: Lanes, cubic: Lanes) -> tuple[Lanes, Lanes]:
+    """Kick a resonator's `v`, then step it freely; it turns by `2 asin(turn / 2)` radians.
+
+    `w` runs half a step ahead of `v`, so the state is kept as `quadrature = w - turn v / 2`, which does not.
+    """
+    v, one = v + kick, splat(1)
+    v, w = step(v, quadrature + 0.5 * turn * v, 0, Constants(one, turn, cubic, one, turn))
+    return v, w - 0.5 * turn * v
+
+
+@helper
+def energy(v: Lanes, quadrature: Lanes, turn: Lanes) -> Lanes:
+    """A resonator's squared amplitude."""
+    return v * v + quadrature * quadrature / (1 - 0.25 * turn * turn)
 
 
 def noise_seeds(seed: int, shape: tuple[int, ...]) -> np.ndarray:

@@ -9,7 +9,7 @@ from rtsnn.fhn.graph import by_block, link_weights, neighbour_sum
 from rtsnn.fhn.nodes import discretise, draw_noise, noise_seeds, step
 from rtsnn.fhn.population import per_node
 from rtsnn.jit import helper, kernel
-from rtsnn.lanes import BITS, FLOATS, WIDTH, blocks_for, lanes, largest, maximum, pack, splat, store, total, where
+from rtsnn.lanes import BITS, WIDTH, blocks_for, lanes, largest, maximum, pack, record, splat, store, total, where
 from rtsnn.readout import NodeReadout
 from rtsnn.settings import PaperSettings
 
@@ -17,10 +17,7 @@ WINDOW_S = 2.0
 MAX_INPUT = 1e6  # far past where the nodes saturate, and small enough that no square overflows float32
 CHANCE_SIGMAS = 4.0
 
-BLOCK = np.dtype(
-    [(name, FLOATS) for name in ("v", "w", "output", "correlation", "gate")]
-    + [("random", BITS), ("ring", window.SUMS, window.SLOTS), ("frames", np.int64), ("padding", np.int64, 3)]
-)
+BLOCK = record("v w output correlation gate", random=BITS, ring=(window.SUMS, window.SLOTS), frames=np.int64)
 
 
 class Paper:

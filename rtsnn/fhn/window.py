@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from rtsnn.jit import helper
-from rtsnn.lanes import FLOATS, Lanes, lanes, maximum, minimum, splat, sqrt
+from rtsnn.lanes import Lanes, clip, lanes, maximum, record, splat, sqrt
 from rtsnn.settings import StreamSettings
 
 SLOTS = 8
 MAX_HOP = 2**16  # float32 sums over more samples lose too many digits
-SUMS = np.dtype([(name, FLOATS) for name in ("x", "y", "xx", "yy", "xy")])
+SUMS = record("x y xx yy xy")
 
 
 def hop_frames(settings: StreamSettings, default_frames: float) -> int:
@@ -55,4 +55,4 @@ def moments(ring: np.ndarray, count: float) -> tuple[Lanes, Lanes, Lanes]:
 @helper
 def correlation(var_x: Lanes, var_y: Lanes, covariance: Lanes) -> Lanes:
     """C = cov(x, y) / sqrt(var(x) var(y)); zero where either is flat."""
-    return minimum(maximum(covariance / (sqrt(var_x) * sqrt(var_y) + 1e-20), -1), 1)
+    return clip(covariance / (sqrt(var_x) * sqrt(var_y) + 1e-20), -1, 1)
