@@ -11,13 +11,13 @@ from rtsnn.io.sound import SoundFileSource, SoundSource
 from rtsnn.settings import AudioSettings, SensorSettings, parse_settings
 
 _EXCERPTS, _EXCERPT_S = 24, 4.0
-_FRAME_S = 0.016
-_FRAMES_AVERAGED = 4
-_BAND_EDGES_HZ = (0, 300, 600, 1000, 1500, 2200, 3000, 4000, 6000, 8000)
+_HOP_S = 0.016
+_SYLLABLE_HOPS = 5  # a knock or a rattle is over sooner
+_BAND_EDGES_HZ = (120, 400, 700, 1000, 1500, 2200, 3000, 4000, 6000, 8000)
 _BACKGROUND_S = 1.0
-_RISE = 4.0  # in power, over the band's background
-_FAINTEST = 1e-3  # of the whole sound's power
-_SHARE_OF_TIME = 0.05
+_RISE = 3.0  # in power, over the band's background
+_FAINTEST = 1e-4  # of the whole sound's power
+_MEAN_EXCESS_DB = 0.45
 
 
 def default_preset(source: Source, settings_given: Iterable[str] = ()) -> tuple[str, str]:
@@ -43,21 +43,20 @@ def comes_and_goes(samples: np.ndarray, sample_rate: float) -> bool:
 
     `samples` is a few seconds, as `(frames, channels)`. A tone that merely starts or stops does not count.
     """
-    size = round(_FRAME_S * sample_rate)
-    count = len(samples) // size
-    if count < 2 * _FRAMES_AVERAGED:
+    hop = round(_HOP_S * sample_rate)
+    if len(samples) <= (_SYLLABLE_HOPS + 2) * hop:
         return False
-    frames = np.nan_to_num(samples[: count * size], posinf=0, neginf=0).reshape(count, size, -1).astype(np.float64)
-    frames -= frames.mean(axis=(0, 1))
-    power = (np.abs(np.fft.rfft(frames * np.hanning(size)[:, None], axis=1)) ** 2).sum(axis=2)
-    edges = [round(edge * _FRAME_S) for edge in _BAND_EDGES_HZ if edge < sample_rate / 2]
-    levels = sliding_window_view(np.add.reduceat(power, edges, axis=1), _FRAMES_AVERAGED, axis=0).mean(axis=2)
-    reach = round(_BACKGROUND_S / _FRAME_S)
-    if len(levels) > reach:
-        background = np.median(
-            sliding_window_view(np.pad(levels, [(reach, reach), (0, 0)], "reflect"), 2 * reach + 1, axis=0), axis=2
-        )
+    frames = sliding_window_view(np.nan_to_num(samples, posinf=0, neginf=0), 2 * hop, axis=0)[::hop].astype(np.float64)
+    frames -= frames.mean(axis=2, keepdims=True)
+    power = (np.abs(np.fft.rfft(frames * np.hanning(2 * hop))) ** 2).sum(axis=1)
+    edges = [round(edge * 2 * _HOP_S) for edge in _BAND_EDGES_HZ if edge < sample_rate / 2]
+    levels = np.median(sliding_window_view(np.add.reduceat(power, edges, axis=1), _SYLLABLE_HOPS, axis=0), axis=2)
+    reach = round(_BACKGROUND_S / _HOP_S)
+    if len(levels) > reach * 3 // 4:
+        padded = np.pad(levels, [(reach, reach), (0, 0)], "reflect")
+        background = np.median(sliding_window_view(padded, 2 * reach + 1, axis=0), axis=2)
     else:  # a single word, cut close, has no pause to measure against
         background = np.percentile(levels, 25, axis=0)
-    risen = levels > _RISE * background + _FAINTEST * levels.sum(axis=1).mean()
-    return bool(risen.any(axis=1).mean() > _SHARE_OF_TIME)
+    threshold = _RISE * background + _FAINTEST * power.sum(axis=1).mean() + np.finfo(float).tiny
+    excess_db = 10 * np.log10(np.maximum((levels / threshold).max(axis=1), 1))
+    return bool(excess_db.mean() > _MEAN_EXCESS_DB)

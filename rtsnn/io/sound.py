@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -71,6 +71,11 @@ class SoundSource(Source):
         return f"{super().describe()}, {self.encoding.subtype}"
 
 
+class _Sequential(soundfile.SoundFile):
+    def seekable(self) -> bool:
+        return False  # or soundfile seeks after every read, and each seek makes the MP3 decoder drop its state
+
+
 class SoundFileSource(SoundSource):
     def __init__(self, file: soundfile.SoundFile) -> None:
         self._file = file
@@ -99,7 +104,7 @@ class SoundFileSource(SoundSource):
 def open_sound(path: str | os.PathLike[str]) -> Iterator[SoundFileSource]:
     Path(path).open("rb").close()  # libsndfile would only say "system error"
     with _reading():
-        file = soundfile.SoundFile(os.fsencode(path))
+        file = _Sequential(os.fsencode(path))
     with file:
         yield SoundFileSource(file)
 
@@ -155,7 +160,12 @@ def _nearest_encoding(path: Path, like: Encoding) -> Encoding:
     opus = path.suffix.lower() == ".opus"
     same = container == like.container or (container == "WAV" and like.container in _WAV_FAMILY)
     if same and not opus and like.subtype not in _READ_ONLY_SUBTYPES:
-        return like
+        # libsndfile reads big-endian WAVEX but writes only plain WAV that way.
+        return (
+            like
+            if soundfile.check_format(like.container, like.subtype, like.endian)
+            else replace(like, container=container)
+        )
     nearest = "PCM_24" if like.subtype in ("PCM_32", *FLOAT_SUBTYPES) else "PCM_16"
     choices = ["OPUS"] if opus else []
     choices += [like.subtype] if like.subtype in (*SAMPLE_BITS, *FLOAT_SUBTYPES) else []

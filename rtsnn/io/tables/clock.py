@@ -11,6 +11,7 @@ import numpy as np
 from rtsnn.io.recording import TIME_UNITS
 from rtsnn.io.tables.dates import DAY_S
 from rtsnn.io.tables.layout import Layout, cell_text
+from rtsnn.io.tables.numbers import NumberFormat
 from rtsnn.io.tables.rows import split_records
 from rtsnn.io.tables.table import Column
 
@@ -32,6 +33,8 @@ _STATED_STEP = re.compile(
     r"(?:\b(?:sampl\w*|time)[ _]?(?:interval|period|step|increment)|^\W*(?:x?increment|interval|delta[ _]?[xt]|dt))"
     rf"[\W_]*(?P<before>[nuμm]?s\b)?\W*{_NUMBER}\s*(?P<after>[nuμm]?s\b|min)?"
 )
+_LOGGING_INTERVALS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600)
+_BUNCHES = 4  # fewer long steps than this are gaps
 _RUN = 32  # rows over which jitter and rounded times average out
 
 
@@ -42,7 +45,7 @@ def words_of(name: str) -> str:
 
 
 def stated_unit(column: Column) -> str | None:
-    """The unit of time in a column's heading or units row."""
+    """The unit of time in a column's heading, units row or cells."""
     heading = unicodedata.normalize("NFKC", column.heading)
     if bracketed := re.search(r"[(\[](.*)[)\]]", heading):
         suffix = bracketed[1].strip().lower()
@@ -50,7 +53,8 @@ def stated_unit(column: Column) -> str | None:
         # "t/s" and "time_ms" end in a unit of time; "m/s" does not, and a lone "h" is a name.
         is_rate = "/" in heading and not re.match("(?i)t|zeit", heading)
         suffix = "" if is_rate or len(heading) == 1 else words_of(heading).rpartition(" ")[2]
-    for text in (words_of(column.unit), suffix):
+    in_cells = column.format.unit if isinstance(column.format, NumberFormat) else ""
+    for text in (words_of(in_cells or column.unit), suffix):
         for unit, spellings in _UNIT_WORDS.items():
             if re.fullmatch(spellings, text):
                 return unit
@@ -64,9 +68,10 @@ def epoch_unit(times: np.ndarray) -> str | None:
 
 
 def likely_unit(column: Column, times: np.ndarray, step: float) -> str:
-    """A guess for a clock that does not say: loggers count seconds, unless they step by several at a time."""
-    if "date" in words_of(column.heading) and 2e4 < np.median(times) < 8e4:
-        return "d"  # a spreadsheet's serial dates
+    """The unit of a clock that does not say: fractions are of a second, and whole steps are a guess."""
+    round_interval = np.isclose(step * DAY_S, _LOGGING_INTERVALS_S, rtol=0.01).any()
+    if 36_526 < np.median(times) < 73_050 and (round_interval or "date" in words_of(column.heading)):
+        return "d"  # a spreadsheet's serial dates, from 2000 to 2100
     return "s" if step <= 1 or step % 60 == 0 else "ms"
 
 
@@ -109,15 +114,15 @@ class Clock:
             return None
         steps = steps * direction
         typical = float(np.median(steps))
-        trimmed = steps[(steps >= 0) & (steps <= np.percentile(steps[steps > 0], 75) * _RUN)]
-        if (bunched := _median_over_runs(trimmed, 8 * _RUN)) > 2 * typical:
+        usual = _median_over_runs(steps[steps >= 0])
+        if typical <= 0 or (usual > 2 * typical and np.count_nonzero(steps > usual) >= _BUNCHES):
             # Rows stamped in bunches, by a coarse clock or as packets arrive: the long steps are no gaps.
-            tick = float(np.median(steps[steps >= bunched]))
+            tick = float(np.median(steps[steps > 2 * max(typical, 0)]))
             step = float(steps[(steps >= 0) & (steps <= 1.75 * tick)].mean())
             return cls(direction * step, 1.75 * tick / step, daily)
         short, long = np.percentile(steps, [25, 75])
         longest = max(1.75 * typical, long + 3 * (long - short))
-        step = _median_over_runs(steps[np.abs(steps) <= longest], _RUN)
+        step = _median_over_runs(steps[np.abs(steps) <= longest])
         return cls(direction * step, longest / step, daily)
 
     def gaps(self, times: np.ndarray) -> np.ndarray | None:
@@ -139,6 +144,6 @@ class Clock:
         return gaps
 
 
-def _median_over_runs(steps: np.ndarray, run: int) -> float:
-    run = min(run, len(steps))
+def _median_over_runs(steps: np.ndarray) -> float:
+    run = min(_RUN, len(steps))
     return float(np.median(steps[: len(steps) // run * run].reshape(-1, run).mean(axis=1)))

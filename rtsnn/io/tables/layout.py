@@ -12,7 +12,7 @@ from enum import Enum
 
 from rtsnn.errors import InputError
 from rtsnn.io.tables.dates import STAMP
-from rtsnn.io.tables.numbers import ABSENT, PADDING, number_pattern
+from rtsnn.io.tables.numbers import ABSENT, PADDING, UNIT, number_pattern
 from rtsnn.io.tables.rows import BLANKS, Record, split_records
 
 COMMENT = r"(?:[#%!]|//)"
@@ -21,7 +21,9 @@ _SEPARATORS = (b",", b"\t", b";", b"|", BLANKS)
 _BLANKS_HANDICAP = 0.6  # blanks also part the words of a text cell, so they must explain clearly more
 _LINES_POLLED = 48
 _LINES_AHEAD = 3
-_UNIT = re.compile(
+_DIGIT = re.compile(rb"\d")
+_COMMENT_LINE = re.compile(rf"[{PADDING}]*(?!#N/A|#[A-Z/0]+[!?]){COMMENT}".encode())  # but not a spreadsheet's error
+_UNIT_NAME = re.compile(
     r"[\[(].*[\])]|.*[/°%^²].*|[-1]|(?i:[pnuµμmckh]?(?:s|sec|v|a|g|m|n|t|w|pa|hz|bar|ohm)|[cfk]|deg\w*|rad|rpm|lux|ppm"
     r"|db|psi|min|h|(?:milli|micro)?(?:volt|amp|second)s?|counts?|units?)"
 )
@@ -29,7 +31,7 @@ _UNIT = re.compile(
 
 class Kind(Enum):
     ABSENT = re.compile(ABSENT)
-    NUMBER = re.compile(f"{number_pattern('.')}|{number_pattern(',')}", re.ASCII)
+    NUMBER = re.compile(f"(?:{number_pattern('.')}|{number_pattern(',')})(?:{UNIT})?", re.ASCII)
     STAMP = re.compile(STAMP, re.ASCII)
     WORD = re.compile(".*", re.DOTALL)
 
@@ -55,10 +57,12 @@ class NoSamplesError(InputError):
 def find_layout(head: bytes, separator: bytes | None = None) -> Layout:
     """Work out a table from its first lines."""
     text = head.removeprefix(codecs.BOM_UTF8)
-    lines = [line for line in text.splitlines() if re.search(rb"\d", line) and not _is_comment(cell_text(line))]
-    polled = lines[:: -max(len(lines) // _LINES_POLLED, 1)][::-1]
-    chosen = separator or max(_SEPARATORS, key=lambda candidate: _digits_explained(polled, candidate))
-    rows = [record.cells for line in polled for record in split_records(line, chosen)]
+    candidates = [separator] if separator else [mark for mark in _SEPARATORS if mark == b"," or mark in text]
+    readings = {mark: list(split_records(text, mark)) for mark in candidates}
+    polls = {mark: _poll(records) for mark, records in readings.items()}
+    chosen = max(candidates, key=lambda mark: _share_explained(polls[mark], mark))
+    polled = [record.text for record in polls[chosen]]
+    rows = [record.cells for record in polls[chosen]]
     # Later lines count for more, so that a long preamble cannot outvote a few rows.
     shapes: Counter[Shape] = Counter()
     for position, cells in enumerate(rows, 1):
@@ -68,7 +72,7 @@ def find_layout(head: bytes, separator: bytes | None = None) -> Layout:
         raise NoSamplesError("found no rows of numbers; if it is a table, name its separator with --separator")
     shape = shapes.most_common(1)[0][0]
 
-    above = _rows_above_samples(list(split_records(text, chosen)), shape)
+    above = _rows_above_samples(readings[chosen], shape)
     widths = sorted(len(cells) for cells in rows if _fits(cells, shape))
     width = widths[len(widths) * 9 // 10]
     names, units = _header(above, shape, chosen, width)
@@ -94,18 +98,18 @@ def _shape(cells: list[bytes]) -> Shape:
     return tuple((index, kind) for index, kind in enumerate(map(_kind, cells)) if kind in (Kind.NUMBER, Kind.STAMP))
 
 
-def _is_comment(text: str) -> bool:
-    return bool(re.match(COMMENT, text)) and not re.match(r"#(?:N/A|[A-Z/0]+[!?])", text)
+def _poll(records: list[Record]) -> list[Record]:
+    """A spread of the rows that might be samples, ending with the last."""
+    hopeful = [record for record in records if _DIGIT.search(record.text) and not _COMMENT_LINE.match(record.text)]
+    return hopeful[:: -max(len(hopeful) // _LINES_POLLED, 1)][::-1]
 
 
-def _digits_explained(lines: list[bytes], separator: bytes) -> float:
-    """How many digits fall in cells that are wholly a number or a date."""
-    digits = 0
-    for line in lines:
-        if separator == b"," or separator in line:
-            for cells, _ in split_records(line, separator):
-                digits += sum(len(re.findall(rb"\d", cells[index])) for index, _ in _shape(cells))
-    return digits * (_BLANKS_HANDICAP if separator == BLANKS else 1)
+def _share_explained(records: list[Record], separator: bytes) -> float:
+    """The share of the digits that fall in cells which are wholly a number or a date."""
+    parted = [cells for cells, _ in records if len(cells) > 1 or separator == b","]
+    explained = sum(len(_DIGIT.findall(cells[index])) for cells in parted for index, _ in _shape(cells))
+    total = sum(len(_DIGIT.findall(record.text)) for record in records)
+    return explained / max(total, 1) * (_BLANKS_HANDICAP if separator == BLANKS else 1)
 
 
 def _all_one_number(lines: list[bytes]) -> bool:
@@ -114,12 +118,14 @@ def _all_one_number(lines: list[bytes]) -> bool:
 
 def _fits(cells: list[bytes], shape: Shape) -> bool:
     """Whether a line is a row of samples: it may have holes, but does not start with a word."""
-    if len(cells) <= shape[-1][0] or _is_comment(cell_text(cells[0])):
+    if len(cells) <= shape[-1][0] or _COMMENT_LINE.match(cells[0]):
         return False
     found = [_kind(cells[index]) for index, _ in shape]
     agreeing = sum(kind == wanted for kind, (_, wanted) in zip(found, shape, strict=True))
-    if found[0] not in (shape[0][1], Kind.ABSENT):
+    if found[0] == Kind.WORD and not _DIGIT.search(cells[shape[0][0]]):
         return False
+    if found[0] not in (shape[0][1], Kind.ABSENT):
+        return 2 * agreeing > len(shape)
     return agreeing >= found.count(Kind.WORD) and (agreeing > 0 or all(cell_text(cells[index]) for index, _ in shape))
 
 
@@ -128,7 +134,7 @@ def _rows_above_samples(records: list[Record], shape: Shape) -> list[Record]:
         if not _fits(cells, shape) or not re.search(rb"\w", text):
             continue
         ahead = [record.cells for record in records[start + 1 : start + 1 + _LINES_AHEAD]]
-        if any(_is_heading(later, shape) and not _is_comment(cell_text(later[0])) for later in ahead):
+        if any(_is_heading(later, shape) and not _COMMENT_LINE.match(later[0]) for later in ahead):
             continue
         return records[: start + (bool(ahead) and _numbers_columns(cells, ahead, shape))]
     raise NoSamplesError("found no block of samples; if it is a table, name its separator with --separator")
@@ -159,7 +165,7 @@ def _header(above: list[Record], shape: Shape, separator: bytes, width: int) -> 
     names = [cell_text(cell) for cell in lower]
     filled = [names[index] for index, _ in shape if index < len(names) and names[index]]
     full_above = all(index < len(upper) and _kind(upper[index]) == Kind.WORD for index, _ in shape)
-    if full_above and filled and 2 * sum(bool(_UNIT.fullmatch(name)) for name in filled) >= len(filled):
+    if full_above and filled and 2 * sum(bool(_UNIT_NAME.fullmatch(name)) for name in filled) >= len(filled):
         return [cell_text(cell) for cell in upper], [name.strip("[]()") for name in names]
     spans_samples = len(names) >= shape[-1][0] and len(filled) >= len(shape) // 2
     return (names if spans_samples else []), []

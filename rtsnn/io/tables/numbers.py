@@ -10,6 +10,7 @@ from rtsnn.io.tables import arrow
 
 PADDING = ' \t"'
 LABEL = r"[A-Za-z_]\w*\s*[:=]\s*"  # serial loggers print "temp:23.5"
+UNIT = r" ?(?:[A-DF-Za-df-z%°µμΩ][A-Za-z/°²]{0,5})"  # and "23.5 °C"
 ABSENT = r"(?i:[+-]?(?:nan|inf|infinity)|n/?a|null|none|#n/a|#[a-z/0]+[!?]|[-?.*]*)"
 
 _MINUS = "\N{MINUS SIGN}"
@@ -38,9 +39,13 @@ def matches(cells: pa.Array, pattern: str) -> np.ndarray:
 @dataclass(frozen=True)
 class NumberFormat:
     decimal: str = "."
+    unit: str = ""
+    """What follows the number in every cell."""
 
     def read(self, cells: pa.Array) -> np.ndarray:
         """Each cell's value, or NaN if it is not a number."""
+        if self.unit:
+            cells = pc.replace_substring(cells, self.unit, "", max_replacements=1)
         plain = self._plain(cells)
         if plain is not None:
             return plain
@@ -67,12 +72,13 @@ class NumberFormat:
             return None
 
     def rewrite(self, cells: pa.Array, values: np.ndarray) -> pa.Array:
-        """Put values into cells, keeping their quotes, padding and labels. Where a value is NaN the cell stays."""
+        """Put values into cells, keeping their quotes, padding, labels and units. A NaN leaves its cell as it is."""
         text = bytes(arrow.joined(cells))
-        if not any(mark in text for mark in f"{PADDING}:=".encode()):
+        if not (self.unit or any(mark in text for mark in f"{PADDING}:=".encode())):
             written = self._spell(values, cells)
         else:
-            around = rf"(?s)^(?P<lead>[{PADDING}]*(?:{LABEL})?)(?P<number>.*?)(?P<trail>[{PADDING}]*)$"
+            before, after = f"[{PADDING}]*(?:{LABEL})?", f"(?:{UNIT})?[{PADDING}]*"
+            around = f"(?s)^(?P<lead>{before})(?P<number>.*?)(?P<trail>{after})$"
             lead, number, trail = pc.extract_regex(cells, around).flatten()
             written = pc.binary_join_element_wise(lead, self._spell(values, number), trail, arrow.string(b""))
         keep = ~np.isfinite(values)
@@ -80,7 +86,7 @@ class NumberFormat:
 
     def _spell(self, values: np.ndarray, old: pa.Array) -> pa.Array:
         """Each value, to more significant digits than the number that it replaces had."""
-        digits = np.clip(arrow.to_floats(pc.binary_length(old)) + 1, _MIN_DIGITS, _MAX_DIGITS)
+        digits = np.clip(arrow.to_floats(pc.binary_length(pc.ascii_ltrim(old, "+-0.,"))) + 1, _MIN_DIGITS, _MAX_DIGITS)
         with np.errstate(all="ignore"):
             places = digits - 1 - np.floor(np.log10(np.abs(values)))
             scale = 10 ** np.abs(places)

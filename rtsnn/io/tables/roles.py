@@ -45,7 +45,7 @@ def assign_roles(table: Table, options: ReadOptions, partial: bool = False) -> R
     signals = [column for column in measured if partial or not _is_flag(table, column)]
     # A table that holds nothing else was saved for its flags: a logic trace, say.
     if not (signals := signals or measured or numeric[-1:]):
-        raise InputError("has no column of plain numbers to clean; remove any units from its cells, or pass --columns")
+        raise InputError("has no column of numbers to clean; check its separator, or name it with --separator")
     return Roles(time, signals)
 
 
@@ -136,7 +136,7 @@ def _is_flag(table: Table, column: Column) -> bool:
     values = _values(table, column)
     if (values != np.rint(values)).any() or np.abs(values).max(initial=0) > _MAX_CODE:
         return False
-    if set(values.tolist()) == {0, 1}:
+    if set(values.tolist()) in ({0, 1}, {1}):
         return True
     written_whole = not re.search(rb"[.,]", arrow.joined(table.preview.cells(column.index)))
     return written_whole and int(np.count_nonzero(np.diff(values))) <= len(values) / 20

@@ -4,15 +4,20 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 import numpy as np
+import pyarrow as pa
 
+from rtsnn.errors import InputError
 from rtsnn.io.recording import TIME_UNITS, Block, ReadOptions, Source, Write, format_rate, plural
+from rtsnn.io.tables import arrow
 from rtsnn.io.tables.clock import Clock, epoch_unit, likely_unit, stated_rate, stated_unit
 from rtsnn.io.tables.dates import DAY_S
-from rtsnn.io.tables.numbers import NumberFormat
+from rtsnn.io.tables.layout import cell_text
+from rtsnn.io.tables.numbers import ABSENT, NumberFormat, matches
 from rtsnn.io.tables.roles import ROWS_TO_JUDGE, Doubts, assign_roles
 from rtsnn.io.tables.table import Batch, Column, Table
 
 _NAMES_LISTED = 6
+_GARBLED_CELLS, _GARBLED_SHARE = 3, 0.1
 
 
 class TableSource(Source):
@@ -21,6 +26,8 @@ class TableSource(Source):
         options.refuse("a table", "channels")
         self._table = table
         self._roles = roles = assign_roles(table, options, partial=size is None)
+        for column in roles.signals:
+            _check_readable(table, column)
         self.names = [column.name for column in roles.signals]
         self.has_time = bool(roles.time)
         if size is not None:
@@ -45,7 +52,8 @@ class TableSource(Source):
         step, times = abs(self._clock.step), times[np.isfinite(times)]
         unit = (options.time_unit or stated_unit(column) or epoch_unit(times)) if column.numeric else "s"
         if unit is None and self.sample_rate is None:
-            unit, self.rate_is_guess = likely_unit(column, times, step), True
+            unit = likely_unit(column, times, step)
+            self.rate_is_guess = step >= 1 or unit != "s"
         if unit is not None:
             self._time_unit = unit if column.numeric else None
             self.sample_rate = float(f"{1 / (step * TIME_UNITS[unit]):.7g}")
@@ -101,6 +109,19 @@ class TableSource(Source):
                 f"{plural(self._strays, 'line')} not taken as samples, the first being line {self._first_stray}"
             )
         return remarks
+
+
+def _check_readable(table: Table, column: Column) -> None:
+    """A garbled cell is a missing sample, but many of them are a spelling that would be misread."""
+    unread = np.isnan(table.preview.values[column.index])
+    if unread.sum() >= _GARBLED_CELLS:
+        holes = table.preview.cells(column.index).filter(arrow.from_numpy(unread))
+        garbled = holes.filter(arrow.from_numpy(matches(holes, r".*\d.*") & ~matches(holes, ABSENT)))
+        if len(garbled) >= max(_GARBLED_CELLS, _GARBLED_SHARE * len(unread)):
+            raise InputError(
+                f"{_quoted(column)} has many cells like {cell_text(garbled.view(pa.binary())[0].as_py())!r}; "
+                "save them as plain numbers, or name the other columns with --columns"
+            )
 
 
 def _quoted(column: Column) -> str:

@@ -3,8 +3,9 @@
 import os
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -19,11 +20,12 @@ from rtsnn.io.recording import naming
 from rtsnn.io.tables import arrow
 from rtsnn.io.tables.dates import STAMP, DateFormat
 from rtsnn.io.tables.layout import COMMENT, cell_text, find_layout
-from rtsnn.io.tables.numbers import ABSENT, LABEL, NumberFormat, matches, number_pattern, trim
+from rtsnn.io.tables.numbers import ABSENT, LABEL, UNIT, NumberFormat, matches, number_pattern, trim
 from rtsnn.io.tables.rows import Rows, split_rows
 from rtsnn.io.text import line_blocks, survey
 
 _CELLS_POLLED = 400
+_TOTAL = r"(?i:(?:grand )?totals?|sum|mean|average):?"
 _MAX_COLUMNS = 100_000
 
 
@@ -120,17 +122,9 @@ class Table:
         return split_rows(text, self.layout.separator, self.layout.width)
 
     def _columns(self, rows: Rows) -> list[Column]:
-        stride = arrow.from_numpy(np.arange(0, len(rows), max(len(rows) // _CELLS_POLLED, 1)))
-        polled = [cells.take(stride) for cells in rows.columns]
+        polled = [_poll(cells) for cells in rows.columns]
         numbers = NumberFormat(_decimal_mark(pa.concat_arrays(polled), self.layout.separator))
-        formats = [
-            _format(cells, numbers) or _format(every, numbers)
-            for cells, every in zip(polled, rows.columns, strict=True)
-        ]
-        formats = [
-            DateFormat.fitting(cells) if isinstance(found, DateFormat) else found
-            for cells, found in zip(rows.columns, formats, strict=True)
-        ]
+        formats = [_format(cells, numbers) for cells in rows.columns]
         names = self.layout.names or [_label(cells) for cells in polled]
         if len(names) == len(polled) - 1 and _names_rows(polled[0]) and not _is_empty(polled[-1]):
             names = ["", *names]  # R leaves its column of row names out of the header
@@ -143,7 +137,7 @@ class Table:
         }
         unread = np.isnan(list(values.values())).reshape(len(values), len(rows))
         is_sample, is_stray = ~rows.overfull, rows.overfull
-        if unread.any() or 0 not in values:
+        if unread.any():
             is_sample, is_stray = self._sort_rows(rows, list(values), unread)
         if not is_sample.all():
             values = {index: column[is_sample] for index, column in values.items()}
@@ -151,16 +145,18 @@ class Table:
 
     def _sort_rows(self, rows: Rows, indices: list[int], unread: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Tell samples, which may have holes, from empty rows, comments, totals and the like."""
-        words, blank = np.zeros_like(unread), np.zeros_like(unread)
+        words = np.zeros_like(unread)
         for place in np.flatnonzero(unread.any(axis=1)):
             holes = rows.columns[indices[place]].filter(arrow.from_numpy(unread[place])).fill_null(arrow.string(b""))
             words[place, unread[place]] = ~matches(holes, ABSENT)
-            blank[place, unread[place]] = matches(holes, "")
-        leads_with_word = words[0] if indices[0] == 0 else unread.all(axis=0)
-        comment = leads_with_word & matches(rows.columns[0], f"(?s){COMMENT}.*")
-        empty = blank.all(axis=0) & ~rows.overfull
-        summary = matches(rows.columns[0], r"(?i)(?:grand )?totals?:?|sum:?|mean:?|average:?") & (indices[0] == 0)
-        stray = ~comment & (rows.overfull | summary | (unread.all(axis=0) & words.any(axis=0)))
+        valueless = unread.all(axis=0)
+        comment = (words[0] if indices[0] == 0 else valueless) & matches(rows.columns[0], f"(?s){COMMENT}.*")
+        empty = valueless & ~rows.overfull
+        if empty.any():
+            empty &= np.all([matches(cells.fill_null(arrow.string(b"")), "") for cells in rows.columns], axis=0)
+        short = arrow.to_mask(rows.columns[indices[-1]].is_null())
+        total = matches(rows.columns[0], _TOTAL) if words[0].any() else False
+        stray = ~(comment | empty) & (rows.overfull | total | (valueless & (short | words.any(axis=0))))
         return ~(comment | empty | stray), stray
 
 
@@ -196,6 +192,10 @@ def read_table(path: str | os.PathLike[str], separator: str | None = None) -> Lo
         return LoadedTable(Table.from_file(file, separator))
 
 
+def _poll(cells: pa.Array) -> pa.Array:
+    return cells.take(arrow.from_numpy(np.arange(0, len(cells), max(len(cells) // _CELLS_POLLED, 1))))
+
+
 def _folded(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold()
 
@@ -207,15 +207,22 @@ def _decimal_mark(cells: pa.Array, separator: bytes) -> str:
     return "," if commas > points or (commas == points and separator != b",") else "."
 
 
-def _format(cells: pa.Array, numbers: NumberFormat) -> NumberFormat | DateFormat | None:
-    """What at least half of the filled cells hold."""
+def _format(every: pa.Array, numbers: NumberFormat) -> NumberFormat | DateFormat | None:
+    """What at least half of a column's filled cells hold."""
+    cells = _poll(every.filter(pc.binary_length(trim(every)).cast(pa.bool_())))
+    if len(cells) == 0:
+        return None
     readable = np.isfinite(numbers.read(cells))
     if readable.all():
         return numbers
     filled = cells.filter(arrow.from_numpy(~matches(cells, ABSENT))).drop_null()
     if readable.any() and 2 * readable.sum() >= len(filled):
         return numbers
-    return DateFormat("") if 2 * matches(filled, STAMP).sum() > len(filled) else None
+    if 2 * matches(filled, STAMP).sum() > len(filled):
+        return DateFormat.fitting(every)
+    units = pc.extract_regex(trim(filled), f"^{number_pattern(numbers.decimal)}(?P<unit>{UNIT})$").flatten()[0]
+    commonest = Counter(units.drop_null().to_pylist()).most_common(1)
+    return replace(numbers, unit=commonest[0][0]) if commonest and 2 * commonest[0][1] > len(filled) else None
 
 
 def _label(cells: pa.Array) -> str:
