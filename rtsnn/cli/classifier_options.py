@@ -1,0 +1,65 @@
+"""What the classifier's commands share: their flags, and where the model is."""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rtsnn.io.datasets.dataset import Dataset, Wanted
+
+if TYPE_CHECKING:
+    from rtsnn.client.classifier import RemoteClassifier
+    from rtsnn.memory.classifier import Classifier
+
+DATA_HELP = "a table with a label column, a folder per label of images, an .npz file, or IDX files"
+
+
+def add_table_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--label", metavar="COLUMN", help="a table's label column, by name or number from 1")
+    parser.add_argument(
+        "--columns", type=lambda text: tuple(text.split(",")), default=(), metavar="A,B", help="its feature columns"
+    )
+
+
+def add_model_arguments(parser: argparse.ArgumentParser) -> None:
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument("--model", type=Path, metavar="M", help="a model file")
+    where.add_argument(
+        "--connect", nargs="?", const="", metavar="ENDPOINT", help="a daemon (default: the usual one, if no --model)"
+    )
+    parser.add_argument("--timeout-s", type=float, metavar="SECONDS", help="how long to wait for the daemon")
+
+
+@contextmanager
+def open_classifier(args: argparse.Namespace) -> Iterator["Classifier | RemoteClassifier"]:
+    """The model in a file, or else in a daemon, which needs no Numba here."""
+    if args.model:
+        from rtsnn.memory.classifier import Classifier
+
+        yield Classifier.load(args.model)
+        return
+    from rtsnn.client.classifier import RemoteClassifier
+
+    patience = {} if args.timeout_s is None else {"timeout_s": args.timeout_s}
+    with RemoteClassifier(args.connect or None, **patience) as remote:
+        yield remote
+
+
+def wanted_by(classifier: "Classifier | RemoteClassifier", args: argparse.Namespace) -> Wanted:
+    """How to read examples for a model, which may have learnt nothing yet."""
+    shape, features, classes = (
+        getattr(classifier, name, ()) for name in ("example_shape_", "feature_names_in_", "classes_")
+    )
+    return Wanted(args.label, args.columns, tuple(shape), tuple(features), tuple(classes))
+
+
+def print_notes(path: Path, dataset: Dataset) -> None:
+    for note in dataset.notes:
+        print(f"{path}: {note}", file=sys.stderr)
+
+
+def printable(text: object) -> str:
+    """A label or file name that stays on its line and cannot steer a terminal."""
+    return str(text) if str(text).isprintable() else repr(str(text))

@@ -1,0 +1,58 @@
+"""`rtsnn classify`: label the examples in files, with a model or a daemon."""
+
+import argparse
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+from rtsnn.cli.classifier_options import add_model_arguments, add_table_arguments, open_classifier, printable, wanted_by
+from rtsnn.errors import InputError
+from rtsnn.io.classifier_plots import draw_recollections
+from rtsnn.io.datasets.load import load_examples
+from rtsnn.io.figures import check_picture_path
+from rtsnn.results import Match, Recollection
+
+_MOST_DRAWN = 6
+_LEAST_SHOWN = 0.01  # of a runner-up's confidence
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "files", nargs="+", type=Path, metavar="FILE", help="an image, a folder of them, a table, or .npy, .npz or IDX"
+    )
+    add_model_arguments(parser)
+    add_table_arguments(parser)
+    parser.add_argument(
+        "--plot", metavar="PNG", help=f"draw the spikes and the recalled memory of the first {_MOST_DRAWN} examples"
+    )
+    parser.add_argument("--json", action="store_true", help="print one JSON object a line")
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.plot:
+        check_picture_path(args.plot)
+    drawn: list[tuple[str, Match | None, Recollection]] = []
+    with open_classifier(args) as classifier:
+        wanted = wanted_by(classifier, args)
+        for names, examples in [load_examples(path, wanted) for path in args.files]:
+            for row, (name, match) in enumerate(zip(names, classifier.classify_many(examples), strict=True)):
+                print(json.dumps({"source": name, **asdict(match)}) if args.json else _line(name, match))
+                if args.plot and len(drawn) < _MOST_DRAWN:
+                    try:
+                        drawn.append((name, match, classifier.recall(examples[row : row + 1])))
+                    except InputError as error:
+                        print(f"{name} is not drawn: {error}", file=sys.stderr)
+    if drawn:
+        draw_recollections(args.plot, drawn, wanted.features)
+    elif args.plot:
+        raise InputError(f"{args.plot} was not written, since no example fired a neuron")
+
+
+def _line(name: str, match: Match) -> str:
+    if not match.known:
+        return f"{printable(name)}: unknown (nearest: {printable(match.label)})"
+    others = "".join(
+        f"; or {printable(label)}, {share:.0%}" for label, share in match.runners_up if share >= _LEAST_SHOWN
+    )
+    return f"{printable(name)}: {printable(match.label)} (confidence {match.confidence:.0%}{others})"

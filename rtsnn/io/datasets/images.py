@@ -1,0 +1,76 @@
+"""Image files as grey arrays, and folders of them named for their labels."""
+
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from rtsnn.errors import InputError
+from rtsnn.io.datasets.dataset import Dataset
+from rtsnn.memory.examples import Examples
+
+_SUFFIXES = frozenset((".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".pbm", ".ppm"))
+_LONGEST_SIDE = 256  # the classifier sees no finer than this, so photographs are reduced as they are read
+
+
+def is_image_file(path: Path) -> bool:
+    return path.suffix.lower() in _SUFFIXES and not path.is_dir()
+
+
+def listing(folder: Path) -> list[Path]:
+    """A folder's entries in order, without those that systems and tools hide there."""
+    return sorted(entry for entry in folder.iterdir() if not entry.name.startswith((".", "__MACOSX")))
+
+
+def holds_labels(path: Path) -> bool:
+    return path.is_dir() and any(entry.is_dir() for entry in listing(path))
+
+
+def images_under(folder: Path) -> list[Path]:
+    below = (images_under(entry) if entry.is_dir() else [entry] for entry in listing(folder))
+    return [path for paths in below for path in paths if is_image_file(path)]
+
+
+def read_folders(root: Path, shape: tuple[int, ...]) -> Dataset:
+    folders = {folder.name: images_under(folder) for folder in listing(root) if folder.is_dir()}
+    if not any(folders.values()):
+        raise InputError("has no folders of images; make one folder a label, as in shapes/circle/1.png")
+    files = [file for files in folders.values() for file in files]
+    labels = np.repeat(list(folders), [len(files) for files in folders.values()])
+    notes = tuple(f"the folder {name!r} has no images" for name, files in folders.items() if not files)
+    return Dataset(Examples(read_images(files, shape)), labels, notes)
+
+
+def read_images(files: list[Path], shape: tuple[int, ...]) -> np.ndarray:
+    """Grey images, scaled to `shape`, or else to the commonest size among them."""
+    if not files:
+        raise InputError("has no images; give PNG, JPEG, TIFF or similar files")
+    if len(shape) == 1:
+        raise InputError(f"the model takes rows of {shape[0]} features, not images; give a table")
+    greys = [_read_grey(file) for file in files]
+    size = (shape[1], shape[0]) if shape else Counter(grey.size for grey in greys).most_common(1)[0][0]
+    return np.stack([np.asarray(grey.resize(size, Image.Resampling.BILINEAR)) for grey in greys])
+
+
+def _read_grey(path: Path) -> Image.Image:
+    try:
+        with Image.open(path) as stored:
+            grey = _as_grey(ImageOps.exif_transpose(stored))
+    except FileNotFoundError:
+        raise
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        raise InputError(f"cannot read {path} as an image; save it again, or remove it") from None
+    grey.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
+    return grey
+
+
+def _as_grey(image: Image.Image) -> Image.Image:
+    if image.mode.startswith(("I", "F")):  # more than eight bits, which "L" would clip
+        return image.convert("F")
+    if not image.has_transparency_data:
+        return image.convert("L")
+    drawing = image.convert("RGBA")
+    on_white, on_black = (Image.new("RGBA", image.size, paper) for paper in ("white", "black"))
+    greys = [Image.alpha_composite(paper, drawing).convert("L") for paper in (on_white, on_black)]
+    return greys[0] if np.ptp(np.asarray(greys[0])) else greys[1]

@@ -1,0 +1,140 @@
+"""Tables with one example a row: which column is the label, and which are features."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from rtsnn.errors import InputError
+from rtsnn.io.datasets.dataset import Dataset, Wanted
+from rtsnn.io.tables.table import LoadedTable, read_table
+from rtsnn.memory.examples import Examples
+
+_LABEL_NAMES = ("label", "labels", "class", "target", "category", "species")
+_ROW_NUMBER_NAMES = r"(?i)id|.*[ _]id|index|row|no\.?|#|unnamed: 0|column 1"
+_MOST_CATEGORIES = 30
+
+
+def read_labelled(path: Path, wanted: Wanted) -> Dataset:
+    table = _read(path)
+    label = table.find(wanted.label)[0] if wanted.label else _guess_label(table, wanted)
+    examples, unused = _features(table, wanted, label)
+    notes = [f"labels are from {table.names[label]!r}"]
+    if unused:
+        notes.append(f"not used as features: {', '.join(repr(table.names[column]) for column in unused)}")
+    return Dataset(examples, _labels(table, label), tuple(notes))
+
+
+def read_unlabelled(path: Path, wanted: Wanted) -> tuple[list[int], Examples]:
+    """The line number and the features of each row."""
+    table = _read(path)
+    label = table.find(wanted.label)[0] if wanted.label else _named_label(table)
+    return table.lines.tolist(), _features(table, wanted, label)[0]
+
+
+def _read(path: Path) -> LoadedTable:
+    table = read_table(path)
+    if not len(table.lines):
+        raise InputError("has no rows; give one example a row")
+    return table
+
+
+def _named_label(table: LoadedTable) -> int | None:
+    folded = [name.casefold() for name in table.names]
+    return next((folded.index(name) for name in _LABEL_NAMES if name in folded), None)
+
+
+def _guess_label(table: LoadedTable, wanted: Wanted) -> int:
+    """The column named as a label, else the one that the model lacks, else the only one that looks like labels."""
+    if (named := _named_label(table)) is not None and not _is_feature(table.names[named], wanted):
+        return named
+    spare = [column for column, name in enumerate(table.names) if not _is_feature(name, wanted)]
+    if len(spare) == 1:
+        return spare[0]
+    words = [column for column in spare if column not in table.numeric and _categories(table, column)]
+    if len(words) == 1:
+        return words[0]
+    ends = [column for column in {0, len(table.names) - 1} if 0 < len(_categories(table, column)) <= _MOST_CATEGORIES]
+    if len(ends) == 1 and (ends[0] in words or not words):
+        return ends[0]
+    names = ", ".join(map(repr, table.names[:12])) + (", ..." if len(table.names) > 12 else "")
+    raise InputError(f"cannot tell which column holds the labels; give --label with a number or one of {names}")
+
+
+def _is_feature(name: str, wanted: Wanted) -> bool:
+    return any(
+        name.casefold() in (feature.casefold(), feature.partition("=")[0].casefold()) for feature in wanted.features
+    )
+
+
+def _labels(table: LoadedTable, column: int) -> np.ndarray:
+    texts = table.texts(column)
+    if "" in texts:
+        raise InputError(f"line {table.lines[texts.index('')]} has no label; fill it in or remove the row")
+    if len(set(texts)) > max(len(texts) / 2, 20):
+        raise InputError(
+            f"{table.names[column]!r} differs in most rows, so it is no label; choose another with --label"
+        )
+    if column in table.numeric and np.all((numbers := table.numbers(column)) == np.rint(numbers)):
+        return numbers
+    return np.array(texts)
+
+
+def _categories(table: LoadedTable, column: int) -> list[str]:
+    """The words of a column in which they repeat."""
+    texts = [text.casefold() for text in table.texts(column)]
+    words = sorted(set(texts))
+    return words if any(words) and len(words) <= max(len(texts) / 2, 2) else []
+
+
+def _features(table: LoadedTable, wanted: Wanted, label: int | None) -> tuple[Examples, list[int]]:
+    """The features, and the columns left out. A column of words gives a feature `name=word` for each word."""
+    if wanted.features and table.has_header:
+        return Examples(np.column_stack([_feature(table, name) for name in wanted.features]), wanted.features), []
+    columns = [column for name in wanted.chosen for column in table.find(name)] or range(len(table.names))
+    names, values, unused = [], [], []
+    for column in (column for column in columns if column != label):
+        name = table.names[column]
+        if column in table.numeric and (wanted.chosen or not _numbers_rows(table, column)):
+            names.append(name)
+            values.append(_numbers(table, column))
+        elif (
+            table.has_header and column not in table.numeric and 1 < len(_categories(table, column)) <= _MOST_CATEGORIES
+        ):
+            names += [f"{name}={word}" for word in _categories(table, column)]
+            values += [_is_word(table, column, word) for word in _categories(table, column)]
+        else:
+            unused.append(column)
+    if not values:
+        raise InputError("has no columns of features; give one example a row, with its numbers and its label")
+    return Examples(np.column_stack(values), tuple(names) if table.has_header else None), unused
+
+
+def _feature(table: LoadedTable, name: str) -> np.ndarray:
+    heading, equals, word = name.partition("=")
+    try:
+        found = table.find(heading if equals and name not in table.names else name)[0]
+    except InputError:
+        raise InputError(f"the model needs a column named {heading!r}; add or rename it") from None
+    return _is_word(table, found, word) if equals and name not in table.names else _numbers(table, found)
+
+
+def _is_word(table: LoadedTable, column: int, word: str) -> np.ndarray:
+    return np.array([text.casefold() == word for text in table.texts(column)], float)
+
+
+def _numbers(table: LoadedTable, column: int) -> np.ndarray:
+    numbers = table.numbers(column) if column in table.numeric else np.full(len(table.lines), np.nan)
+    if len(holes := np.flatnonzero(~np.isfinite(numbers))):
+        place = f"line {table.lines[holes[0]]} has no number in {table.names[column]!r}"
+        raise InputError(f"{place}; fill it in, remove the row, or train on other --columns")
+    return numbers
+
+
+def _numbers_rows(table: LoadedTable, column: int) -> bool:
+    """Whether a column only identifies the rows; in a sorted table it would give the labels away."""
+    numbers = table.numbers(column)
+    if not np.all(numbers == np.rint(numbers)) or len(np.unique(numbers)) < len(numbers):
+        return False
+    named = table.has_header and re.fullmatch(_ROW_NUMBER_NAMES, table.names[column])
+    return bool(named) or (len(numbers) > 10 and column == 0 and bool(np.all(np.diff(numbers) == 1)))

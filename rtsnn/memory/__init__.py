@@ -1,0 +1,1 @@
+"""The classifier: encoders, memory layers, the readout and the model file."""

@@ -1,0 +1,62 @@
+"""Codes: which memory neurons fired, packed one bit a neuron into `(..., words)` uint64 arrays."""
+
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from rtsnn.jit import helper, kernel
+
+WORD = 64
+
+
+def pack(fired: np.ndarray) -> np.ndarray:
+    return np.packbits(fired, axis=-1, bitorder="little").view(np.uint64)
+
+
+def unpack(codes: np.ndarray) -> np.ndarray:
+    return np.unpackbits(codes.view(np.uint8), axis=-1, bitorder="little").view(bool)
+
+
+def count(codes: np.ndarray) -> np.ndarray:
+    """How many neurons fire in each code."""
+    return np.bitwise_count(codes).sum(axis=-1, dtype=np.int32)
+
+
+def overlaps(codes: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """How many firing neurons each of `codes` shares with each of `others`."""
+    shared = np.empty((len(codes), len(others)), np.float32)
+    _count_shared(codes, others, shared)
+    return shared
+
+
+@intrinsic
+def _popcount(_: Any, word: Any) -> Any:
+    return types.int64(types.uint64), lambda context, builder, signature, args: builder.ctpop(args[0])
+
+
+@kernel
+def _count_shared(codes: np.ndarray, others: np.ndarray, shared: np.ndarray) -> None:
+    for row, code in enumerate(codes):
+        for column, other in enumerate(others):
+            total = 0
+            for word in range(len(code)):
+                total += _popcount(code[word] & other[word])
+            shared[row, column] = total
+
+
+@helper
+def list_firing(code: np.ndarray, scratch: np.ndarray) -> int:
+    """Write the neurons that fire in `code` to `scratch`, which has room for all and a word more; count them."""
+    found, one = 0, np.uint64(1)
+    for index, word in enumerate(code):
+        end = found + _popcount(word)
+        while found < end:
+            # Eight at a time, to spare the branch predictor; the surplus is overwritten or left unread.
+            for ahead in range(8):
+                scratch[np.uint64(found + ahead)] = WORD * index + _popcount(~word & (word - one))
+                word &= word - one
+            found += 8
+        found = end
+    return found

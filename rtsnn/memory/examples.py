@@ -1,0 +1,137 @@
+"""What examples and labels may be, for local and remote classifiers alike. No Numba here."""
+
+from dataclasses import dataclass
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rtsnn.errors import InputError
+
+MAX_CLASSES = 1000
+MAX_LABEL_LENGTH = 200
+MAX_FEATURES = 100_000
+MIN_IMAGE_SIDE = 6
+_LARGEST_VALUE = 1e150  # its square is still finite
+
+
+@dataclass(frozen=True)
+class Examples:
+    """An array of examples, and for a table the names of its columns. It passes for an array, like a data frame."""
+
+    values: np.ndarray
+    columns: tuple[str, ...] | None = None
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.values, dtype, copy=copy)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "Examples":
+        return Examples(self.values[rows], self.columns)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.values.shape
+
+    def arranged(self, shape: tuple[int, ...], columns: tuple[str, ...] | None) -> np.ndarray:
+        """The values as a model of this shape and these columns expects them."""
+        if columns and self.columns and columns != self.columns:
+            if missing := [name for name in columns if name not in self.columns]:
+                raise InputError(f"the model needs a column named {missing[0]!r}; add or rename it")
+            return self.values[:, [self.columns.index(name) for name in columns]]
+        if self.shape[1:] != shape:
+            remedy = "for one example, use classify" if self.shape == shape else "reshape them, or fit a new model"
+            raise InputError(f"the model takes examples of shape {shape}, not {self.shape[1:]}; {remedy}")
+        return self.values
+
+
+def is_image(shape: tuple[int, ...]) -> bool:
+    """Whether examples of this shape are images; any others are feature vectors."""
+    return len(shape) == 2 and min(shape) >= MIN_IMAGE_SIDE
+
+
+def as_examples(examples: ArrayLike, shape: tuple[int, ...] | None = None, *, hidden: bool = False) -> Examples:
+    """Check a batch of examples. `shape`, a model's, only sharpens an error; `hidden` lets NaN through."""
+    values = _as_numbers(examples)
+    if values.size == 0:
+        raise InputError(f"there are no examples, or they are empty (shape {values.shape}); give at least one")
+    if values.ndim < 2:
+        single = "for one example, use classify" if values.shape == shape else "for one feature, use .reshape(-1, 1)"
+        raise InputError(f"examples must be rows of features or images, not of shape {values.shape}; {single}")
+    if values.ndim > 3:
+        raise InputError(f"an example has one or two axes, not {values.shape[1:]}; make colour images grey")
+    if not is_image(values.shape[1:]) and prod(values.shape[1:]) > MAX_FEATURES:
+        raise InputError(f"an example has {prod(values.shape[1:])} features; the limit is {MAX_FEATURES}")
+    if values.dtype.kind == "f" and not max(float(values.max()), -float(values.min())) <= _LARGEST_VALUE:
+        _refuse_wild(values, hidden)
+    names = tuple(columns) if (columns := getattr(examples, "columns", None)) is not None else ()
+    named = values.shape[1:] == (len(set(names)),) and all(isinstance(name, str) for name in names)
+    return Examples(values, names if named else None)
+
+
+def as_example(example: ArrayLike, *, hidden: bool = False) -> Examples:
+    """Check one example, and make a batch of it."""
+    values = _as_numbers(example)
+    if hasattr(example, "columns") and len(values) == 1:
+        return as_examples(example, hidden=hidden)
+    if values.ndim not in (1, 2):
+        raise InputError(f"one example has one or two axes, not the shape {values.shape}; for several, use predict")
+    names = getattr(example, "keys", None)  # a row of a data frame
+    return as_examples(Examples(values[None], tuple(names()) if names else None), hidden=hidden)
+
+
+def _as_numbers(examples: ArrayLike) -> np.ndarray:
+    try:
+        values = np.asarray(examples)
+        if values.dtype.kind == "O":
+            values = values.astype(np.float64)
+    except (ValueError, TypeError):
+        raise InputError("examples must be numbers in a dense array, all of one shape") from None
+    if values.dtype.kind not in "biuf":
+        raise InputError(f"examples must be real numbers, not {values.dtype}; encode text as numbers first")
+    return values
+
+
+def _refuse_wild(values: np.ndarray, hidden: bool) -> None:
+    for number, example in enumerate(values):
+        absent = np.isnan(example)
+        wild = (absent if absent.all() or not hidden else False) | (np.abs(example) > np.float64(_LARGEST_VALUE))
+        if wild.any():
+            value = example[wild][0]
+            raise InputError(f"example {number} holds {'NaN' if np.isnan(value) else value}; drop it or fill it in")
+
+
+def as_labels(labels: ArrayLike, count: int) -> np.ndarray:
+    """Check one label an example, and return them as int64 or as strings."""
+    given = np.asarray(labels) if hasattr(labels, "dtype") else np.asarray(labels, object)
+    if given.shape not in ((count,), (count, 1)):
+        raise InputError(f"give one label for each of the {count} examples, not labels of shape {given.shape}")
+    given = given.reshape(count)
+    if given.dtype.kind in "OT":
+        items = given.tolist()
+        if len({isinstance(item, str) for item in items}) > 1:
+            raise InputError("labels must be all integers or all strings, with none missing")
+        given = np.array(items)
+    if given.dtype.kind == "U":
+        lengths = np.char.str_len(given)
+        if lengths.min() == 0 or lengths.max() > MAX_LABEL_LENGTH:
+            raise InputError(f"each label must have from 1 to {MAX_LABEL_LENGTH} characters")
+        return given
+    if given.dtype.kind not in "biuf" or not (np.all(np.abs(given) < 2.0**63) and np.all(given % 1 == 0)):
+        raise InputError("labels must be integers or strings; for a measured quantity, sort it into classes first")
+    return given.astype(np.int64)
+
+
+def check_same_kind(labels: np.ndarray, classes: np.ndarray) -> None:
+    if len(classes) and isinstance(classes[0], str) != (labels.dtype.kind == "U"):
+        kind = "strings" if isinstance(classes[0], str) else "integers"
+        raise InputError(f"this model's labels are {kind}, so {labels[0].item()!r} cannot be one; convert the labels")
+
+
+def accuracy(predicted: np.ndarray, labels: ArrayLike) -> float:
+    truth = as_labels(labels, len(predicted))
+    check_same_kind(truth, predicted)
+    return float(np.mean(predicted == truth))

@@ -1,0 +1,100 @@
+"""The standard encoder for feature vectors: a population code over random mixtures of the features."""
+
+from math import prod
+from typing import Self
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from rtsnn.jit import kernel
+from rtsnn.memory.bits import pack
+from rtsnn.memory.encoder import Encoder, require, require_array
+
+_MIXTURES = 1024
+_TUNED = 4  # neurons to a mixture
+_HALF_WIDTH = 0.8  # of a neuron's receptive field, in standard deviations of its mixture
+_KNEE = 3.0  # standard deviations from the mean at which a feature's tails start to be compressed
+_GROWTH_ROWS = 5000
+
+
+def _unset() -> np.ndarray:
+    return msgspec.field(default_factory=lambda: np.empty(0))
+
+
+class FeatureEncoder(Encoder, frozen=True, tag="features"):
+    """Each neuron fires when one weighted sum of a few standardised features lies near its preferred value.
+
+    Nearby examples therefore share most of their spikes, and one far from all training data fires almost nothing.
+    """
+
+    mean: np.ndarray = _unset()  # (features,)
+    scale: np.ndarray = _unset()  # (features,)
+    sources: np.ndarray = _unset()  # (fan-in, mixtures): which features each mixture sums
+    gains: np.ndarray = _unset()  # (fan-in, mixtures)
+    preferred: np.ndarray = _unset()  # (tuned, mixtures)
+
+    @property
+    def neurons(self) -> int:
+        return _MIXTURES * _TUNED
+
+    @property
+    def trace_form(self) -> tuple[type, tuple[int, ...]]:
+        return np.float64, (prod(self.shape),)
+
+    def trace(self, examples: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(examples.reshape(len(examples), -1), np.float64)
+
+    def grown(self, traces: np.ndarray, targets: np.ndarray, rng: np.random.Generator) -> Self:
+        features = traces.shape[1]
+        mean, varies = traces.mean(axis=0), np.ptp(traces, axis=0) > 0
+        # A feature that has never varied has only its size to go by.
+        scale = np.where(varies, traces.std(axis=0), 0.1 * np.abs(mean))
+        fan_in = min(max(features // 8, 4), 32, features)
+        sources = np.column_stack([rng.choice(features, fan_in, replace=False) for _ in range(_MIXTURES)])
+        gains = rng.standard_normal(sources.shape, np.float32)
+        wired = replace(self, mean=mean, scale=np.where(scale > 0, scale, 1), sources=sources.astype(np.uint32))
+
+        mixed = replace(wired, gains=gains)._mix(traces[rng.permutation(len(traces))[:_GROWTH_ROWS]])
+        spread = np.maximum(mixed.std(axis=0), 0.2 * np.linalg.norm(gains, axis=0))
+        anchors = np.take_along_axis(mixed, rng.integers(len(mixed), size=(_TUNED, _MIXTURES)), axis=0) / spread
+        preferred = anchors + rng.uniform(-_HALF_WIDTH, _HALF_WIDTH, anchors.shape)
+        return replace(wired, gains=gains / spread, preferred=preferred.astype(np.float32))
+
+    def encode(self, traces: np.ndarray) -> np.ndarray:
+        fired = np.empty((len(traces), _TUNED, _MIXTURES), bool)
+        _tune(self._mix(traces), self.preferred, fired)
+        return pack(fired.reshape(len(traces), -1))
+
+    def check(self) -> None:
+        features = prod(self.shape)
+        require(self.sources.ndim == 2, "mixtures")
+        require_array("means", self.mean, np.float64, (features,))
+        require_array("scales", self.scale, np.float64, (features,), low=np.finfo(float).smallest_subnormal)
+        require_array("mixtures", self.sources, np.uint32, (len(self.sources), _MIXTURES), high=features - 1)
+        require_array("gains", self.gains, np.float32, self.sources.shape)
+        require_array("preferred values", self.preferred, np.float32, (_TUNED, _MIXTURES))
+
+    def _mix(self, traces: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore"):  # an infinite score fires nothing, which is right
+            scores = (_KNEE * np.arcsinh((traces - self.mean) / (_KNEE * self.scale))).astype(np.float32)
+        mixed = np.zeros((len(traces), _MIXTURES), np.float32)
+        _sum_mixtures(scores, self.sources, self.gains, mixed)
+        return mixed
+
+
+@kernel
+def _sum_mixtures(scores: np.ndarray, sources: np.ndarray, gains: np.ndarray, mixed: np.ndarray) -> None:
+    for row in range(len(scores)):
+        for term in range(len(sources)):
+            for mixture in range(_MIXTURES):
+                mixed[row, mixture] += gains[term, mixture] * scores[row, sources[term, mixture]]
+
+
+@kernel
+def _tune(mixed: np.ndarray, preferred: np.ndarray, fired: np.ndarray) -> None:
+    for row in range(len(mixed)):
+        for neuron in range(_TUNED):
+            for mixture in range(_MIXTURES):
+                distance = abs(mixed[row, mixture] - preferred[neuron, mixture])
+                fired[row, neuron, mixture] = distance < np.float32(_HALF_WIDTH)

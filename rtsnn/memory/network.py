@@ -1,0 +1,157 @@
+"""What both presets share: an encoder, output weights, a pool of assemblies a class, and how a lesson changes them."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from typing import NamedTuple, Self, TypeVar
+
+import numpy as np
+from msgspec.structs import replace
+
+from rtsnn.memory import assemblies
+from rtsnn.memory.assemblies import Familiarity, Pool
+from rtsnn.memory.bits import WORD
+from rtsnn.memory.encoder import Encoder, Part, require, require_array
+
+Block = TypeVar("Block")
+Progress = Callable[[str, int, int], None]  # a stage's name, the examples done, and how many it has
+
+BLOCK = 256  # examples that go through the layers together, and stay in the cache
+_FEWEST_REHEARSED = 500  # old assemblies a pass
+_CALIBRATION_EXAMPLES = 2000
+
+
+class Lesson(NamedTuple):
+    """Examples to learn and how to go about it. `targets` number the classes; new ones follow the old."""
+
+    traces: np.ndarray
+    targets: np.ndarray
+    passes: int | None
+    k: float
+    rng: np.random.Generator
+    threads: int
+    progress: Progress
+
+
+def unwatched(stage: str, done: int, total: int) -> None:
+    pass
+
+
+def in_blocks(work: Callable[[np.ndarray], Block], rows: np.ndarray, threads: int) -> Iterator[Block]:
+    """Apply `work` to successive blocks of rows, on several threads if there are several blocks."""
+    blocks = [rows[start : start + BLOCK] for start in range(0, len(rows), BLOCK)]
+    if min(threads, len(blocks)) == 1:
+        yield from map(work, blocks)
+    else:
+        with ThreadPoolExecutor(threads) as pool:
+            yield from pool.map(work, blocks)
+
+
+class Network(Part, frozen=True, tag_field="preset"):
+    encoder: Encoder
+    weights: np.ndarray  # (memory neurons, classes)
+    pools: list[Pool]  # one a class
+    grown_from: int  # how many examples the encoder and weights were last built from
+    sharpness: float = 1.0  # scales the evidence, so that probabilities match how often they come true
+
+    @classmethod
+    def blank(cls, encoder: Encoder) -> Self:
+        return cls(encoder, np.empty((encoder.neurons, 0), np.float32), [], 0)
+
+    def respond(self, traces: np.ndarray, association: bool) -> tuple[np.ndarray, np.ndarray]:
+        """The codes of `traces`, and `(traces, classes)` evidence: log probabilities, up to a constant a row."""
+        raise NotImplementedError
+
+    def _default_passes(self, examples: int) -> int:
+        raise NotImplementedError
+
+    def _trained(self, lesson: Lesson, codes: np.ndarray, orders: list[np.ndarray]) -> np.ndarray:
+        """The weights after presenting the lesson's examples, block by block, as `orders` lists them."""
+        raise NotImplementedError
+
+    def taught(self, lesson: Lesson) -> Self:
+        """The network after a lesson, with what it remembers rehearsed so that old classes are not forgotten."""
+        remembered = self._remembered(lesson)
+        old = sum(len(pool.codes) for pool in remembered)
+        old_targets = [np.full(len(pool.codes), target) for target, pool in enumerate(remembered)]
+        traces = np.concatenate([*(pool.traces for pool in remembered), lesson.traces])
+        targets = np.concatenate([*old_targets, lesson.targets])
+        whole = lesson._replace(traces=traces, targets=targets)
+        classes = int(targets.max()) + 1
+
+        # Starting again pays while it loses little: when the examples have doubled, or a young model meets a class.
+        regrow = len(traces) >= 2 * self.grown_from or (classes > len(self.pools) and old >= self.grown_from / 2)
+        if regrow:
+            network = replace(self.blank(self.encoder.grown(traces, targets, lesson.rng)), grown_from=len(traces))
+            codes = network._encode(traces, lesson)
+        else:
+            network = self
+            codes = np.concatenate([*(pool.codes for pool in remembered), self._encode(lesson.traces, lesson)])
+
+        network = replace(network, weights=np.pad(network.weights, ((0, 0), (0, classes - network.weights.shape[1]))))
+        if regrow:
+            network = replace(network, sharpness=network._calibrated(whole, codes))
+        rehearsed = old if regrow else max(_FEWEST_REHEARSED, 4 * len(lesson.traces))
+        weights = network._trained(whole, codes, self._schedule(lesson, np.arange(old, len(traces)), old, rehearsed))
+
+        room, pools = assemblies.capacity(self.encoder, classes), []
+        for target in range(classes):
+            members = np.flatnonzero(targets == target)
+            if regrow or members[-1] >= old or len(members) > room:
+                members = members[assemblies.choose(codes[members], members >= old, room, lesson.rng)]
+                pools.append(Pool.imprinted(traces[members], codes[members]))
+            else:
+                pools.append(remembered[target])
+        return replace(network, weights=weights, pools=pools)
+
+    def _remembered(self, lesson: Lesson) -> list[Pool]:
+        """The pools without what the lesson teaches again, so that a corrected label replaces the old one."""
+        if not self.pools:
+            return []
+        repeated, pools = {trace.tobytes() for trace in lesson.traces}, []
+        for pool in self.pools:
+            kept = np.array([trace.tobytes() not in repeated for trace in pool.traces])
+            # A class keeps its last assemblies: it is never left with none.
+            pools.append(pool if kept.all() or not kept.any() else Pool.imprinted(pool.traces[kept], pool.codes[kept]))
+        return pools
+
+    def _encode(self, traces: np.ndarray, lesson: Lesson) -> np.ndarray:
+        codes, done = np.empty((len(traces), self.encoder.neurons // WORD), np.uint64), 0
+        for block in in_blocks(self.encoder.encode, traces, lesson.threads):
+            codes[done : done + len(block)] = block
+            done += len(block)
+            lesson.progress("encoding", done, len(traces))
+        return codes
+
+    def _schedule(self, lesson: Lesson, new: np.ndarray, old: int = 0, rehearsed: int = 0) -> list[np.ndarray]:
+        """Blocks of example numbers. Each pass shuffles the new examples with up to `rehearsed` of the `old`."""
+        rng = lesson.rng
+        passes = lesson.passes or self._default_passes(len(new) + min(old, rehearsed))
+        order = np.concatenate([rng.permutation(np.r_[rng.permutation(old)[:rehearsed], new]) for _ in range(passes)])
+        return np.split(order, range(8 * BLOCK, len(order), 8 * BLOCK))
+
+    def _calibrated(self, lesson: Lesson, codes: np.ndarray) -> float:
+        """The sharpness under which a trial readout best foresees examples that were kept from it."""
+        sample = lesson.rng.permutation(len(codes))[:_CALIBRATION_EXAMPLES]
+        held_out, shown = np.split(sample, [len(sample) // 4])
+        held_out = held_out[np.isin(lesson.targets[held_out], lesson.targets[shown])]
+        if len(held_out) < 10:
+            return 1.0
+        quiet = lesson._replace(progress=unwatched)
+        trial = replace(self, weights=self._trained(quiet, codes, self._schedule(lesson, shown)))
+        _, evidence = trial.respond(lesson.traces[held_out], association=False)
+        behind = evidence - evidence[np.arange(len(held_out)), lesson.targets[held_out], None]
+        choices = np.geomspace(1 / 32, 2, 25)
+        surprise = [np.logaddexp.reduce(choice * behind, axis=1).sum() for choice in choices]
+        return float(choices[np.argmin(surprise + 4 * np.log(choices) ** 2)])  # few examples move it little
+
+    @cached_property
+    def familiarity(self) -> Familiarity:
+        return Familiarity(self.pools)
+
+    def check(self) -> None:
+        self.encoder.check()
+        require(self.pools and self.grown_from > 0 and 0 < self.sharpness < 100, "learning state")
+        require_array("output weights", self.weights, np.float32, (self.encoder.neurons, len(self.pools)), 0, 1e12)
+        for pool in self.pools:
+            pool.check(self.encoder)

@@ -1,0 +1,77 @@
+"""A model file that is being served or taught: one writer at a time, and every lesson on disk before it counts."""
+
+import copy
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from msgspec.structs import replace
+from numpy.typing import ArrayLike
+
+from rtsnn.errors import InputError
+from rtsnn.memory import model
+from rtsnn.memory.classifier import Classifier
+
+_RECEIPTS = 1024
+
+
+@contextmanager
+def sole_teacher(path: Path) -> Iterator[None]:
+    """Keep other teachers off a model file. The lock is beside it, since saving replaces the file itself."""
+    path = path.resolve()
+    if not os.access(path.parent, os.W_OK):
+        raise InputError(f"cannot keep lessons in {path}: its folder is missing or read-only; choose another")
+    with os.fdopen(os.open(path.with_name(f".{path.name}.lock"), os.O_CREAT | os.O_NOFOLLOW, 0o644)) as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(
+                f"another daemon or command is teaching {path}; connect to it, or serve the file as read_only"
+            ) from None
+        yield
+
+
+class Store:
+    """`classifier` is replaced and never changed, so any thread may use it. Call the methods from one at a time."""
+
+    def __init__(self, path: Path, n_jobs: int | None = None) -> None:
+        self.path, self._n_jobs = path, n_jobs
+        self.classifier = Classifier(n_jobs=n_jobs)
+        self.hash: str | None = None
+        self._stamp: tuple[int, ...] | None = None
+        if path.exists():
+            self.reload()
+
+    @property
+    def stamp(self) -> tuple[int, ...] | None:
+        """Differs whenever the file does; None if there is none."""
+        try:
+            found = self.path.stat()
+        except FileNotFoundError:
+            return None
+        return found.st_ino, found.st_size, found.st_mtime_ns
+
+    @property
+    def outdated(self) -> bool:
+        """Whether something else has written the file."""
+        return self.stamp not in (None, self._stamp)
+
+    def reload(self) -> None:
+        """Take up the file's model, or raise and keep the present one."""
+        stamp = self.stamp
+        learnt, self.hash = model.read(self.path)
+        self.classifier, self._stamp = Classifier._around(learnt, self._n_jobs), stamp
+
+    def teach(self, examples: ArrayLike, labels: ArrayLike, receipt: str | None = None) -> None:
+        """Learn a lesson and save it, unless one with this receipt was saved already."""
+        if self.outdated:  # a model that was put there must not be overwritten by an older one
+            self.reload()
+        if self.classifier._model and receipt in self.classifier._model.receipts:
+            return
+        learnt = copy.copy(self.classifier).partial_fit(examples, labels)._fitted
+        if receipt:
+            learnt = replace(learnt, receipts=(*learnt.receipts, receipt)[-_RECEIPTS:])
+        self.hash = model.write(learnt, self.path)
+        self.classifier, self._stamp = Classifier._around(learnt, self._n_jobs), self.stamp

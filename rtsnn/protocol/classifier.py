@@ -1,0 +1,92 @@
+"""The classifier daemon's own messages (docs/protocol-classifier.md)."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from rtsnn.protocol.arrays import Array
+from rtsnn.protocol.codec import Codec
+from rtsnn.protocol.messages import Reply, Request
+from rtsnn.results import Label, Match
+
+MAX_EXAMPLES = 4096
+"""In one request."""
+
+_Text = Annotated[str, Meta(max_length=1000)]
+
+
+class WithExamples(Request, kw_only=True):
+    examples: Array
+    columns: Annotated[tuple[_Text, ...], Meta(max_length=100_000)] | None = None
+
+
+class Predict(WithExamples, kw_only=True):
+    pass
+
+
+class Predicted(Reply, kw_only=True):
+    labels: list[Label]
+
+
+class Weigh(WithExamples, kw_only=True):
+    pass
+
+
+class Weighed(Reply, kw_only=True):
+    probabilities: Array
+
+
+class Classify(WithExamples, kw_only=True):
+    pass
+
+
+class Classified(Reply, kw_only=True):
+    matches: list[Match]
+
+
+class Recall(WithExamples, kw_only=True):
+    """`examples` holds one cue."""
+
+    binary: bool = False
+    """The values stand for booleans, as those of a spike pattern do."""
+
+
+class Recalled(Reply, kw_only=True):
+    label: Label
+    similarity: float
+    spikes: Array
+    cue_spikes: Array
+    example: Array
+    cue: Array | None
+
+
+class Teach(WithExamples, kw_only=True):
+    """Answered once the lesson is on disk."""
+
+    grant = "teach"
+    labels: Annotated[list[int | _Text], Meta(max_length=MAX_EXAMPLES)]
+    lesson: Annotated[str, Meta(min_length=1, max_length=64)] | None = None
+    """Random. A lesson that is sent again with the same id is learnt once."""
+
+
+class Reload(Request, kw_only=True):
+    grant = "reload"
+
+
+class Describe(Request, kw_only=True):
+    pass
+
+
+class Description(Reply, kw_only=True):
+    """All empty while the daemon has learnt nothing."""
+
+    model: str | None
+    classes: list[Label]
+    shape: tuple[int, ...]
+    columns: list[str]
+
+
+CODEC = Codec(
+    requests=[Predict, Weigh, Classify, Recall, Teach, Reload, Describe],
+    replies=[Predicted, Weighed, Classified, Recalled, Description],
+)

@@ -1,0 +1,134 @@
+"""The classifier as a service. Queries use whichever model is current; lessons and reloads take turns."""
+
+import logging
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+import numpy as np
+
+from rtsnn.errors import InputError
+from rtsnn.memory.classifier import Classifier
+from rtsnn.memory.examples import Examples
+from rtsnn.memory.store import Store, sole_teacher
+from rtsnn.protocol import classifier as wire
+from rtsnn.protocol.arrays import Array
+from rtsnn.protocol.errors import DaemonError, DeniedError, LimitError
+from rtsnn.protocol.messages import Reply, Request
+from rtsnn.server.service import Job, Service
+
+log = logging.getLogger(__name__)
+
+_INLINE_VALUES = 4096  # one example up to this size is answered sooner than a worker could wake
+
+
+class ClassifierService(Service):
+    name = "classifier"
+    codec = wire.CODEC
+
+    def __init__(self, model: Path, read_only: bool) -> None:
+        with ExitStack() as held:
+            if not read_only:
+                held.enter_context(sole_teacher(model))
+            self._store = Store(model, n_jobs=1)
+            self._held = held.pop_all()
+        self._read_only = read_only
+        self._turn = Lock()
+        self._reload_due = False
+        self._seen = self._store.stamp
+
+    @property
+    def model(self) -> str | None:
+        return self._store.hash
+
+    def warm_up(self) -> None:
+        images, labels = np.random.default_rng(0).integers(256, size=(2, 28, 28), dtype=np.uint8), [0, 1]
+        for preset, examples in ("standard", images), ("standard", images[:, 0]), ("patent", images):
+            Classifier(preset).fit(examples, labels).classify(examples[0])
+
+    def handle(self, request: Request) -> Reply | Job:
+        if isinstance(request, wire.Describe):
+            return self._description()
+        if isinstance(request, wire.Reload):
+            return Job(lambda: self._in_turn(self._store.reload))
+        assert isinstance(request, wire.WithExamples)
+        examples, classifier = Examples(request.examples.unpack(), request.columns), self._store.classifier
+        if len(examples) > wire.MAX_EXAMPLES:
+            raise LimitError(
+                f"{len(examples)} examples are over the limit of {wire.MAX_EXAMPLES} a request; split them"
+            )
+        if isinstance(request, wire.Teach):
+            if self._read_only:
+                raise DeniedError("this daemon is read_only; teach the one that writes its model file")
+            return Job(lambda: self._in_turn(lambda: self._store.teach(examples, request.labels, request.lesson)))
+        if len(examples) == 1 and examples.values.size <= _INLINE_VALUES and not isinstance(request, wire.Recall):
+            return _answer(classifier, request, examples)
+        return Job(lambda: _answer(classifier, request, examples))
+
+    def reload(self) -> None:
+        self._reload_due = self.model is not None or self._store.outdated
+        self.tick()
+
+    def tick(self) -> None:
+        if self._read_only and self._seen != (stamp := self._store.stamp):
+            self._seen, self._reload_due = stamp, self._store.outdated
+        # The serving loop must not wait for a lesson; the next tick tries again.
+        if self._reload_due and self._turn.acquire(blocking=False):
+            try:
+                self._reload_due = False
+                self._store.reload()
+                log.info("loaded the model %s", self.model)
+            finally:
+                self._turn.release()
+
+    def details(self) -> dict[str, Any]:
+        described = self._description()
+        shape = "x".join(map(str, described.shape)) or None
+        return {"file": str(self._store.path), "classes": len(described.classes), "example shape": shape}
+
+    def close(self) -> None:
+        self._held.close()
+
+    def _in_turn(self, change: Callable[[], None]) -> wire.Description:
+        with self._turn:
+            try:
+                change()
+            except OSError as error:
+                raise DaemonError(f"cannot use {self._store.path}: {error.strerror}; the model is unchanged") from None
+            return self._description()
+
+    def _description(self) -> wire.Description:
+        classifier = self._store.classifier
+        return wire.Description(
+            model=self.model,
+            classes=np.asarray(getattr(classifier, "classes_", ())).tolist(),
+            shape=getattr(classifier, "example_shape_", ()),
+            columns=list(getattr(classifier, "feature_names_in_", ())),
+        )
+
+
+def _answer(classifier: Classifier, request: wire.WithExamples, examples: Examples) -> Reply:
+    match request:
+        case wire.Predict():
+            return wire.Predicted(labels=classifier.predict(examples).tolist())
+        case wire.Classify():
+            return wire.Classified(matches=classifier.classify_many(examples))
+        case wire.Recall():
+            return _recall(classifier, Examples(examples.values != 0, examples.columns) if request.binary else examples)
+    return wire.Weighed(probabilities=Array.pack(classifier.predict_proba(examples)))
+
+
+def _recall(classifier: Classifier, cues: Examples) -> wire.Recalled:
+    if len(cues) != 1:
+        raise InputError(f"recall takes one cue, not {len(cues)}")
+    memory = classifier.recall(cues)
+    return wire.Recalled(
+        label=memory.label,
+        similarity=memory.similarity,
+        spikes=Array.pack(memory.spikes.view(np.uint8)),
+        cue_spikes=Array.pack(memory.cue_spikes.view(np.uint8)),
+        example=Array.pack(memory.example),
+        cue=None if memory.cue is None else Array.pack(memory.cue),
+    )
