@@ -11,6 +11,7 @@ from rtsnn.errors import InputError
 
 MAX_CHANNELS = 1024
 MAX_NODES = 256
+MAX_LOOKAHEAD_FRAMES = 16_384
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 Positive = Annotated[float, Meta(ge=1e-12, le=1e12)]
@@ -37,6 +38,14 @@ class SensorSettings(StreamSettings, frozen=True, kw_only=True, tag="sensor"):
     bandwidth_hz: Positive | None = None
     mains_hz: Positive | None = None
     lookahead_s: Annotated[float, Meta(ge=0, le=1e12)] = 0.0
+
+    def __post_init__(self) -> None:
+        if self.lookahead_frames > MAX_LOOKAHEAD_FRAMES:
+            raise ValueError(f"lookahead_s may be at most {MAX_LOOKAHEAD_FRAMES / self.sample_rate:g} at this rate")
+
+    @property
+    def lookahead_frames(self) -> int:
+        return round(self.lookahead_s * self.sample_rate)
 
 
 class LevelsSettings(StreamSettings, frozen=True, kw_only=True, tag="levels"):

@@ -37,11 +37,11 @@ def link_weights(nodes: int, rewiring: float, seed: int) -> np.ndarray:
     return watts_strogatz(nodes, rewiring, seed) / np.maximum(ring_distances(nodes), 1)
 
 
-def by_block(weights: np.ndarray) -> np.ndarray:
+def by_block(weights: np.ndarray, row_length: int = 0) -> np.ndarray:
     """For each block of nodes, the nodes that feed it and with what weights, in rows padded to a multiple of four."""
     rows = np.pad(weights, ((0, -len(weights) % WIDTH), (0, 0))).reshape(blocks_for(len(weights)), WIDTH, -1)
     sources = [np.flatnonzero(block.any(axis=0)) for block in rows]
-    longest = max(map(len, sources))
+    longest = max(row_length, *map(len, sources))
     links = np.zeros((len(rows), longest + -longest % 4), LINKS)
     for block, feeding in enumerate(sources):
         links["source"][block, : len(feeding)] = feeding

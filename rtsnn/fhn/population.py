@@ -1,10 +1,22 @@
 """What the engine asks of a preset."""
 
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from rtsnn.readout import NodeReadout
+
+
+class Parts(NamedTuple):
+    """Which parts of a population are in place; only the ablation benchmarks take any out."""
+
+    window: bool = True
+    weighing: bool = True
+    coupling: bool = True
+    cubic: bool = True
+
+
+WHOLE = Parts()
 
 
 class Population(Protocol):

@@ -1,0 +1,43 @@
+"""How prediction errors become scales and weights."""
+
+from typing import Any
+
+from rtsnn.jit import helper
+from rtsnn.lanes import Lanes, lanes, maximum, minimum, record, splat, where
+
+SCALE_RATE = 0.004
+RECENT_RATE = 0.08
+OUTLIER_SQUARE = 25.0
+LOUDER = 3.5
+QUIETER = 0.15
+FLOOR = 1e-14
+
+SCALES = record("variance recent rate")
+
+
+@helper
+def likelihood(square: Lanes) -> Lanes:
+    """(1 + square / 16)^-8: Student's t, for a squared error in units of its variance."""
+    base = maximum(16 / (16 + square), 1e-3)
+    base *= base
+    base *= base
+    return base * base
+
+
+@helper
+def start_scales(scales: Any) -> None:
+    scale = lanes(scales)
+    scale.variance = scale.recent = splat(1)
+    scale.rate = splat(RECENT_RATE)
+
+
+@helper
+def follow_scales(scales: Any, squares: Lanes) -> None:
+    """Average each lane's squared errors over a long memory, which starts afresh when the recent ones disagree."""
+    scale = lanes(scales)
+    squares = minimum(squares, OUTLIER_SQUARE * scale.variance) + FLOOR
+    scale.recent += RECENT_RATE * (squares - scale.recent)
+    rate = maximum(scale.rate / (1 + scale.rate), SCALE_RATE)
+    rate = where(scale.recent > LOUDER * scale.variance, RECENT_RATE, rate)
+    scale.rate = where(scale.recent < QUIETER * scale.variance, RECENT_RATE, rate)
+    scale.variance += scale.rate * (squares - scale.variance)

@@ -1,0 +1,143 @@
+"""Trackers: nodes that follow a level, or a level and its slope, over time scales from one sample to thousands.
+
+Each node's gate is its share of the evidence so far. Share flows along the graph, mostly from faster nodes to slower
+ones, and carries the sender's estimate with it: after a step the fastest node takes over and hands its level down.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from rtsnn.fhn.graph import REWIRING, by_block, link_weights, neighbour_sum
+from rtsnn.fhn.nodes import Constants, flush_tiny, step
+from rtsnn.fhn.sensor.evidence import likelihood
+from rtsnn.jit import helper
+from rtsnn.lanes import WIDTH, lanes, pack, record, splat, store, total
+
+LEVEL_NODES, NODES = 6, 16
+BLOCKS = NODES // WIDTH
+
+SLOWEST_LEVEL = 0.0005
+SLOWEST_SLOPE = 0.003
+FASTEST_LEVEL = 40.0
+FASTEST_SLOPE = 13.0
+SLOPE_GAIN = 1.1
+SLOPE_DECAY = 0.04
+SLOWING = 0.16
+QUICKENING = 0.02
+CROSSING = 0.01
+JUMP_RATE = 0.0015
+JUMP_BIAS = 0.8
+SLOPE_JUMPS = 0.2
+SHARPNESS = 1.15
+T_CUBIC = 0.001
+BAND_RATE = 1.0
+
+TRACKERS = record("", blocks=(record("v w gate prediction"), (BLOCKS,)), level=np.float64, slope=np.float64)
+
+
+def design(top_turn: float, seed: int, coupled: bool, cubic: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The nodes' constants and the graph's links, for signals that turn by at most `top_turn` radians a sample."""
+    limit = np.inf if top_turn >= np.pi else BAND_RATE * top_turn
+    levels = np.geomspace(min(SLOWEST_LEVEL, limit / 50), min(FASTEST_LEVEL, limit), LEVEL_NODES)
+    slopes = np.geomspace(min(FASTEST_SLOPE, 3 * limit), min(SLOWEST_SLOPE, limit / 20), NODES - LEVEL_NODES)
+    odds = np.concatenate([levels, slopes])  # this order closes the ring: neighbours are alike
+    rate, has_slope = odds / (1 + odds), np.arange(NODES) >= LEVEL_NODES
+
+    # An error e moves a node's level by `rate e` and its slope v by `gain e`; the level is w + lead v.
+    gain = np.where(has_slope, np.minimum(SLOPE_GAIN * rate**2 / (2 - rate), 1), rate)
+    carry = has_slope / (1 + SLOPE_DECAY * rate)
+    recovery = rate / gain * (1 - carry) + carry
+    lead = rate / gain - recovery
+
+    sender, receiver = rate[None, :], rate[:, None]
+    flow = np.where(sender > receiver, SLOWING * receiver, QUICKENING * sender**0.2 * np.sqrt(receiver))
+    flow *= link_weights(NODES, REWIRING, seed) * np.where(np.equal.outer(has_slope, has_slope), 1, CROSSING)
+    flow += np.diag(1 - flow.sum(axis=0))
+    jumps = rate**JUMP_BIAS * np.where(has_slope, SLOPE_JUMPS, 1)
+
+    constants = pack(
+        rate=rate,
+        has_slope=has_slope,
+        lead=lead,
+        carry=carry,
+        retain=carry - gain * (lead + carry),
+        gain=gain,
+        recovery=recovery,
+        cubic=cubic * T_CUBIC * ((1 - rate) / rate) ** 2 * rate,
+        breadth=(1 - rate) ** (SHARPNESS / 2),
+        jumps=jumps / jumps.sum() * JUMP_RATE * min(limit, 1),
+        pull=coupled,
+    )
+    return constants, by_block(flow, NODES)
+
+
+@helper
+def start(trackers: Any, level: float) -> None:
+    trackers.level, trackers.slope = level, 0
+    for block in range(BLOCKS):
+        node = lanes(trackers.blocks[block])
+        node.v = node.w = splat(0)
+        node.gate = splat(1 / NODES)
+
+
+@helper
+def predict(trackers: Any, constants: np.ndarray, links: np.ndarray, shared: np.ndarray) -> float:
+    """Let share and estimates flow along the graph, and return the gated prediction of the next sample."""
+    for block in range(BLOCKS):
+        node, fixed = lanes(trackers.blocks[block]), lanes(constants[block])
+        store(shared[0], block * WIDTH, node.gate)
+        store(shared[1], block * WIDTH, node.gate * (node.w + fixed.lead * node.v))
+        store(shared[2], block * WIDTH, node.gate * fixed.has_slope * node.v)
+    shares = predicted = splat(0)
+    for block in range(BLOCKS):
+        node, fixed = lanes(trackers.blocks[block]), lanes(constants[block])
+        # A little share also comes from the fused estimate, whose level is zero here, so that no node dies out.
+        gate = neighbour_sum(links[block], shared[0]) + fixed.jumps
+        level = neighbour_sum(links[block], shared[1]) / gate
+        slope = (neighbour_sum(links[block], shared[2]) + fixed.jumps * trackers.slope) / gate
+        level = fixed.pull * level + (1 - fixed.pull) * (node.w + fixed.lead * node.v)
+        slope = fixed.has_slope * (fixed.pull * slope + (1 - fixed.pull) * node.v)
+        node.gate, node.v, node.w = gate, slope, level - fixed.lead * slope
+        node.prediction = level + fixed.carry * slope
+        shares += gate
+        predicted += gate * node.prediction
+    return trackers.level + total(predicted) / total(shares)
+
+
+@helper
+def update(trackers: Any, constants: np.ndarray, x: float, noise: float, sharpness: float) -> float:
+    """Step every node on `x` and reweigh them, given the noise's variance. Return what `x` says of that variance."""
+    drive, precision = splat(x - trackers.level), splat(1 / noise)
+    shares = levels = slopes = squares = splat(0)
+    for block in range(BLOCKS):
+        node, fixed = lanes(trackers.blocks[block]), lanes(constants[block])
+        error = drive - node.prediction
+        square = (1 - fixed.rate) * error * error  # a fast node expects to be further off
+        if sharpness > 0:
+            node.gate *= fixed.breadth * likelihood(square * precision * (sharpness * SHARPNESS))
+        tuning = Constants(fixed.retain, fixed.gain, fixed.cubic * precision, splat(1), fixed.recovery)
+        node.v, node.w = step(node.v, node.w, drive, tuning)
+        shares += node.gate
+        levels += node.gate * (node.w + fixed.lead * node.v)
+        slopes += node.gate * fixed.has_slope * node.v
+        squares += node.gate * square
+    norm = np.float32(1) / total(shares)
+    level = total(levels) * norm
+    for block in range(BLOCKS):
+        node = lanes(trackers.blocks[block])
+        node.gate *= norm
+        node.v, node.w = flush_tiny(node.v), flush_tiny(node.w - level)  # float32 holds only the spread of the nodes
+    trackers.level += level
+    trackers.slope = total(slopes) * norm
+    return total(squares) * norm
+
+
+@helper
+def mirror(trackers: Any, copy: Any, constants: np.ndarray) -> None:
+    """Make `copy` the same trackers with time reversed."""
+    copy.level, copy.slope = trackers.level, -trackers.slope
+    for block in range(BLOCKS):
+        node, image = lanes(trackers.blocks[block]), lanes(copy.blocks[block])
+        image.gate, image.v = node.gate, 0 - node.v
+        image.w = node.w + 2 * lanes(constants[block]).lead * node.v
