@@ -6,30 +6,41 @@ from typing import TYPE_CHECKING, Any
 from rtsnn.errors import InputError, RtsnnError
 
 if TYPE_CHECKING:
+    from rtsnn.client.aio import AsyncRemoteDenoiser
     from rtsnn.client.classifier import RemoteClassifier
     from rtsnn.client.denoiser import RemoteDenoiser
+    from rtsnn.client.subscriber import Subscriber
     from rtsnn.fhn.denoiser import Denoiser, denoise
     from rtsnn.memory.classifier import Classifier
-    from rtsnn.results import Match
+    from rtsnn.protocol.errors import DaemonError
+    from rtsnn.results import Match, Recollection
 
 __all__ = [
+    "AsyncRemoteDenoiser",
     "Classifier",
+    "DaemonError",
     "Denoiser",
     "InputError",
     "Match",
+    "Recollection",
     "RemoteClassifier",
     "RemoteDenoiser",
     "RtsnnError",
+    "Subscriber",
     "denoise",
 ]
 
 # Loaded on first use, so that clients and `rtsnn --help` never pay for Numba.
 _HOMES = {
+    "AsyncRemoteDenoiser": "rtsnn.client.aio",
     "Classifier": "rtsnn.memory.classifier",
+    "DaemonError": "rtsnn.protocol.errors",
     "Denoiser": "rtsnn.fhn.denoiser",
     "Match": "rtsnn.results",
+    "Recollection": "rtsnn.results",
     "RemoteClassifier": "rtsnn.client.classifier",
     "RemoteDenoiser": "rtsnn.client.denoiser",
+    "Subscriber": "rtsnn.client.subscriber",
     "denoise": "rtsnn.fhn.denoiser",
 }
 
