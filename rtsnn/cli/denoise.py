@@ -5,8 +5,8 @@ import csv
 import math
 import signal
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import fields
 from pathlib import Path
 from threading import Event
@@ -18,8 +18,8 @@ from rtsnn.errors import InputError, RtsnnError
 from rtsnn.io.formats import is_pipe, open_sink, open_source
 from rtsnn.io.outputs import plan_outputs
 from rtsnn.io.presets import default_preset
-from rtsnn.io.recording import TIME_UNITS, ReadOptions, Source, plural
-from rtsnn.io.streaming import Aligned, clean_blocks
+from rtsnn.io.recording import TIME_UNITS, ReadOptions, Source, Write, plural
+from rtsnn.io.streaming import Aligned, clean_blocks, in_background
 from rtsnn.io.trace import Traced
 from rtsnn.settings import Settings
 
@@ -69,15 +69,10 @@ def _denoise(origin: str, target: str, args: argparse.Namespace) -> None:
     options = ReadOptions(**{field.name: getattr(args, field.name) for field in fields(ReadOptions)})
     with _stop_on_signal(is_pipe(origin)) as stop, open_source(origin, options, stop) as source:
         settings, reason = _settings(source, args)
-        missing = 0
         with open_sink(target, source) as write, open_denoiser(args, settings) as denoiser:
             say(f"{source.describe()}; preset {settings.preset}" + (f", since {reason}" if reason else ""))
             stream = Traced(denoiser, settings, source.frames) if args.plot else Aligned(denoiser)
-            with _progress(source, args.quiet) as advance:
-                for block, cleaned in clean_blocks(source.blocks(), stream):
-                    write(block, cleaned)
-                    missing += block.samples.size - int(np.count_nonzero(np.isfinite(block.samples)))
-                    advance(len(cleaned))
+            missing = _pump(source, stream, write, progress=not args.quiet and sys.stderr.isatty())
         remarks = source.remarks() + ([f"{plural(missing, 'missing value')} left missing"] if missing else [])
         if remarks:
             say("; ".join(remarks))
@@ -85,6 +80,24 @@ def _denoise(origin: str, target: str, args: argparse.Namespace) -> None:
             from rtsnn.io.denoise_plot import save_denoise_plot
 
             save_denoise_plot(args.plot, stream, Path(name).name, source.names)
+
+
+def _pump(source: Source, stream: Aligned, write: Write, progress: bool) -> int:
+    """Clean the whole input, and count its missing values."""
+    missing, bar = 0, None
+    with ExitStack() as stack:
+        if (source.frames or 0) * len(source.names) >= _LONG_WORK_SAMPLES:
+            write = stack.enter_context(in_background(write))
+            if progress:
+                from tqdm import tqdm
+
+                bar = stack.enter_context(tqdm(total=source.frames, unit=" frames", unit_scale=True, leave=False))
+        for block, cleaned in clean_blocks(source.blocks(), stream):
+            write(block, cleaned)
+            missing += block.samples.size - int(np.count_nonzero(np.isfinite(block.samples)))
+            if bar is not None:
+                bar.update(len(cleaned))
+    return missing
 
 
 def _settings(source: Source, args: argparse.Namespace) -> tuple[Settings, str]:
@@ -119,17 +132,6 @@ def _stop_on_signal(live: bool) -> Iterator[Event]:
         yield stop
     finally:
         restore()
-
-
-@contextmanager
-def _progress(source: Source, quiet: bool) -> Iterator[Callable[[int], object]]:
-    if quiet or not sys.stderr.isatty() or (source.frames or 0) * len(source.names) < _LONG_WORK_SAMPLES:
-        yield lambda _: None
-        return
-    from tqdm import tqdm
-
-    with tqdm(total=source.frames, unit=" frames", unit_scale=True, delay=0.5, leave=False) as bar:
-        yield bar.update
 
 
 def _rate(text: str) -> float:

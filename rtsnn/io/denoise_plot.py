@@ -5,6 +5,7 @@ import textwrap
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, NullFormatter
@@ -16,6 +17,11 @@ from rtsnn.io.trace import Summary, Traced
 _WIDTH_IN, _ROW_IN = 14, 2.1
 _SPECTROGRAM_RANGE_DB = 70
 _TIME_UNITS = ((7200, 3600, "h"), (600, 60, "min"), (0.5, 1, "s"), (5e-4, 1e-3, "ms"), (0, 1e-6, "µs"))
+_GATES_EXPLAINED = (
+    "Each row is one model neuron that follows the input in its own way.\n"
+    "Its gate opens (dark) while it agrees with the signal, and shuts (white)\n"
+    "when it does not. The output is the blend of the open ones."
+)
 _NODE_LABELS = {"audio": "node (low to high pitch)"}
 
 
@@ -62,6 +68,9 @@ class _Drawing:
         close.set_xlabel(self._time_label)
         spectrum.set_xlabel("frequency (Hz)")
         self._gates(f"Gates of {names[0][:40]}: which nodes make up the output")
+        note = self._figure.add_subplot(self._grid[-1, 1:])
+        note.text(0.17, 0.5, _GATES_EXPLAINED, va="center", color="0.3", linespacing=1.5, in_layout=False)
+        note.set_axis_off()
 
     def sound(self) -> None:
         whole = self._figure.add_subplot(self._grid[0, :2])
@@ -130,7 +139,7 @@ class _Drawing:
         gates = np.array(list(self._trace.gates.values()) or [np.zeros(1)]).T
         extent = (0, max(self._trace.gates, default=1) * self._tick, -0.5, len(gates) - 0.5)
         top = float(gates.max()) or 1
-        image = axes.imshow(gates, "Blues", aspect="auto", origin="lower", extent=extent, vmin=0, vmax=top)
+        image = axes.imshow(gates, "Blues", aspect="auto", origin="lower", extent=extent, norm=PowerNorm(0.5, 0, top))
         axes.set(title=title, xlabel=self._time_label, xlim=(0, self._trace.fed * self._tick))
         axes.set_ylabel(_NODE_LABELS.get(self._trace.settings.preset, "node"))
         axes.locator_params("y", integer=True)

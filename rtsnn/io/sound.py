@@ -143,7 +143,6 @@ def sound_sink(
         with file:
             for name, value in encoding.tags.items():
                 setattr(file, name, value)
-            write(np.empty((0, channels)))
             yield write
         if encoding.container in ("WAV", "WAVEX", "AIFF") and scratch.stat().st_size >= 2**32:
             raise InputError(f"{path} would pass its format's limit of 4 GB; write .rf64 or .flac")

@@ -2,12 +2,14 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
 
-from rtsnn.io.recording import Block, block_frames
+from rtsnn.io.recording import Block, Write, block_frames
 from rtsnn.readout import NodeReadout
 
 LONGEST_BRIDGED_GAP = 32
@@ -60,6 +62,23 @@ def clean_blocks(blocks: Iterable[Block], stream: Aligned) -> Iterator[tuple[Blo
         yield from _answered(waiting, queue)
     queue.receive(stream.finish())
     yield from _answered(waiting, queue)
+
+
+@contextmanager
+def in_background(write: Write) -> Iterator[Write]:
+    """Write each block on another core while the next is read and cleaned."""
+    writing: Future[None] | None = None
+
+    def hand_over(block: Block, cleaned: np.ndarray) -> None:
+        nonlocal writing
+        if writing:
+            writing.result()
+        writing = worker.submit(write, block, cleaned)
+
+    with ThreadPoolExecutor(1) as worker:
+        yield hand_over
+        if writing:
+            writing.result()
 
 
 class _Queue:

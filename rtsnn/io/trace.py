@@ -52,12 +52,10 @@ class Summary:
     def add(self, samples: np.ndarray) -> None:
         self.lowest.add(samples)
         self.highest.add(samples)
-        segments, self._pending = _segments(np.concatenate([self._pending, samples]), self.segment)
+        segments, self._pending = _segments(_bridged(np.concatenate([self._pending, samples])), self.segment)
         if len(segments):
-            present = np.isfinite(segments)
-            means = np.nansum(segments, axis=1, keepdims=True) / np.maximum(present.sum(axis=1, keepdims=True), 1)
             taper = np.hanning(self.segment + 2)[1:-1, None]
-            power = np.abs(np.fft.rfft(np.where(present, segments - means, 0) * taper, axis=1)) ** 2
+            power = np.abs(np.fft.rfft((segments - segments.mean(axis=1, keepdims=True)) * taper, axis=1)) ** 2
             self.spectra.add(power / np.sum(taper**2))
 
 
@@ -125,6 +123,15 @@ class Traced(Aligned):
                 self.close_ups[channel] = removed[best, channel], first, stretches[best, :, channel].copy()
             elif start == 0 and not len(stretches):
                 self.close_ups[channel] = -1, 0, self._pairs[:, channel]
+
+
+def _bridged(samples: np.ndarray) -> np.ndarray:
+    """Draw straight lines across missing samples, whose edges would otherwise flood a spectrum."""
+    for channel in samples.T:
+        if (missing := np.isnan(channel)).any():
+            (known,) = np.nonzero(~missing)
+            channel[missing] = np.interp(np.flatnonzero(missing), known, channel[known]) if len(known) else 0
+    return samples
 
 
 def _segments(rows: np.ndarray, length: int) -> tuple[np.ndarray, np.ndarray]:

@@ -84,10 +84,11 @@ def stated_rate(layout: Layout) -> float | None:
         if (found := _STATED_RATE.search(phrase) or _STATED_STEP.search(phrase)) is None:
             continue
         number, unit = float(found["number"].replace(",", ".")), found["after"] or found["before"] or "s"
-        if number > 0 and found.re is _STATED_RATE:
+        if not 0 < number < np.inf:
+            continue
+        if found.re is _STATED_RATE:
             return number * {"k": 1e3, "m": 1e6, "g": 1e9}.get(unit[0], 1)
-        if number > 0:
-            return 1 / (number * TIME_UNITS[unit.replace("μ", "u")])
+        return 1 / (number * TIME_UNITS[unit.replace("μ", "u")])
     return None
 
 

@@ -7,11 +7,13 @@ from rtsnn.io.pipe import Pipe
 from rtsnn.io.recording import ReadOptions
 from rtsnn.io.tables.layout import NoSamplesError
 from rtsnn.io.tables.roles import ROWS_TO_JUDGE
+from rtsnn.io.tables.rows import BLANKS
 from rtsnn.io.tables.source import TableSource
 from rtsnn.io.tables.table import Table
 from rtsnn.io.text import line_blocks
 
 _MAX_PREAMBLE_BYTES = 2**17
+_ROWS_OF_PROSE = 3
 
 
 def open_piped_table(pipe: Pipe, options: ReadOptions) -> TableSource:
@@ -31,8 +33,21 @@ def open_piped_table(pipe: Pipe, options: ReadOptions) -> TableSource:
                 break
         else:
             source = TableSource(table, options, size=None)
-            if options.rate or len(table.preview.rows) >= ROWS_TO_JUDGE or (source.sample_rate and not source.has_time):
+            if _is_settled(table, source, options):
                 break
     if source is None:
         raise failure
     return source
+
+
+def _is_settled(table: Table, source: TableSource, options: ReadOptions) -> bool:
+    rows = int(table.preview.is_sample.sum())
+    # "Found 3 sensors" is a greeting, unless the next lines are like it.
+    prose = (
+        table.layout.separator == BLANKS
+        and not table.layout.names
+        and not all(column.format for column in table.columns)
+    )
+    if prose and rows < _ROWS_OF_PROSE:
+        return False
+    return bool(options.rate or (source.sample_rate and not source.has_time) or rows >= ROWS_TO_JUDGE)

@@ -4,20 +4,18 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 import numpy as np
-import pyarrow as pa
 
 from rtsnn.errors import InputError
 from rtsnn.io.recording import TIME_UNITS, Block, ReadOptions, Source, Write, format_rate, plural
-from rtsnn.io.tables import arrow
 from rtsnn.io.tables.clock import Clock, epoch_unit, likely_unit, stated_rate, stated_unit
 from rtsnn.io.tables.dates import DAY_S
-from rtsnn.io.tables.layout import cell_text
-from rtsnn.io.tables.numbers import ABSENT, NumberFormat, matches
+from rtsnn.io.tables.misreadings import check_misreadings
+from rtsnn.io.tables.numbers import NumberFormat
 from rtsnn.io.tables.roles import ROWS_TO_JUDGE, Doubts, assign_roles
 from rtsnn.io.tables.table import Batch, Column, Table
 
 _NAMES_LISTED = 6
-_GARBLED_CELLS, _GARBLED_SHARE = 3, 0.1
+_MAX_STRAYS_IN_A_ROW = 200
 
 
 class TableSource(Source):
@@ -26,8 +24,7 @@ class TableSource(Source):
         options.refuse("a table", "channels")
         self._table = table
         self._roles = roles = assign_roles(table, options, partial=size is None)
-        for column in roles.signals:
-            _check_readable(table, column)
+        check_misreadings(table, roles, whole_file=size is not None and options.columns is None)
         self.names = [column.name for column in roles.signals]
         self.has_time = bool(roles.time)
         if size is not None:
@@ -62,7 +59,14 @@ class TableSource(Source):
         return np.sum([batch.values[column.index] for column in self._roles.time] or [np.empty(0)], axis=0)
 
     def blocks(self) -> Iterator[Block]:
+        unbroken = 0
         for batch in self._table.batches():
+            unbroken = 0 if batch.is_sample.any() else unbroken + int(batch.is_stray.sum())
+            if unbroken > _MAX_STRAYS_IN_A_ROW:
+                raise InputError(
+                    f"its rows stop matching the first ones before line {batch.first_line + len(batch.rows)}; "
+                    "give each table, without what comes before it, as its own input"
+                )
             gaps = self._clock.gaps(self._times(batch)) if self._clock else None
             self._gaps += 0 if gaps is None else int(np.count_nonzero(gaps))
             if strays := int(batch.is_stray.sum()):
@@ -91,7 +95,7 @@ class TableSource(Source):
         return write
 
     def describe(self) -> str:
-        time = " + ".join(_quoted(column) for column in self._roles.time) or "none"
+        time = " + ".join(map(str, self._roles.time)) or "none"
         if self._time_unit:
             time += f" in {self._time_unit}" + (" (a guess; see --time-unit)" if self.rate_is_guess else "")
         used = {*self._roles.time, *self._roles.signals}
@@ -111,24 +115,7 @@ class TableSource(Source):
         return remarks
 
 
-def _check_readable(table: Table, column: Column) -> None:
-    """A garbled cell is a missing sample, but many of them are a spelling that would be misread."""
-    unread = np.isnan(table.preview.values[column.index])
-    if unread.sum() >= _GARBLED_CELLS:
-        holes = table.preview.cells(column.index).filter(arrow.from_numpy(unread))
-        garbled = holes.filter(arrow.from_numpy(matches(holes, r".*\d.*") & ~matches(holes, ABSENT)))
-        if len(garbled) >= max(_GARBLED_CELLS, _GARBLED_SHARE * len(unread)):
-            raise InputError(
-                f"{_quoted(column)} has many cells like {cell_text(garbled.view(pa.binary())[0].as_py())!r}; "
-                "save them as plain numbers, or name the other columns with --columns"
-            )
-
-
-def _quoted(column: Column) -> str:
-    return repr(column.heading) if column.heading else column.name
-
-
 def _listed(columns: list[Column]) -> str:
     if len(columns) <= _NAMES_LISTED:
-        return ", ".join(map(_quoted, columns))
-    return f"{_quoted(columns[0])}, {_quoted(columns[1])} ... {_quoted(columns[-1])}"
+        return ", ".join(map(str, columns))
+    return f"{columns[0]}, {columns[1]} ... {columns[-1]}"

@@ -38,6 +38,9 @@ class Column:
     format: NumberFormat | DateFormat | None
     """None for text."""
 
+    def __str__(self) -> str:
+        return repr(self.heading) if self.heading else self.name
+
     @property
     def name(self) -> str:
         return self.heading or f"column {self.index + 1}"

@@ -184,6 +184,8 @@ def test_columns_are_chosen_by_name_or_number(columns, save):
         (FORMS["text columns"], {"columns": ["note"]}, "'note' is text"),
         (FORMS["text columns"], {"time": "site"}, "'site' holds no numbers or dates"),
         (re.sub(r"-([\d.]+)", r"(\1)", CLEAN), {}, r"'b' has many cells like '\(.*--columns"),
+        (table("time,sensor,x\n", "{t},left,{a}\n{t},right,{b}\n"), {}, "takes turns .* 'sensor'"),
+        (",".join(["1.5", "2.5"] * 50), {}, "transpose"),
         (with_line(CLEAN, '0.38,"1,2\n'), {}, "line 21 opens a quote"),
     ],
 )
