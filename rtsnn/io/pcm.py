@@ -29,6 +29,7 @@ _SUBTYPES = {
     "ULAW": (1, 7, "mulaw|ulaw"),
 }
 _MAX_HEADER_BYTES = 2**20
+_FRAME_BYTES_OFFSET = 20
 _ENDLESS = 0x7FFF_0000  # recorders claim about 2 or 4 GB when they cannot know the length
 
 
@@ -89,6 +90,9 @@ def open_wav_stream(pipe: Pipe) -> PipedSound:
         raise InputError(f"its WAV header is damaged ({error.error_string.rstrip('.')}); send raw samples") from None
     if found.subtype not in _SUBTYPES:
         raise InputError(f"{found.subtype} sound cannot be read from a pipe; give the file's name instead")
+    (frame_bytes,) = struct.unpack_from("<H", header, header.index(b"fmt ") + _FRAME_BYTES_OFFSET)
+    if frame_bytes != found.channels * _SUBTYPES[found.subtype][0]:
+        raise InputError("its samples are padded, as by arecord -f S24_LE; record S24_3LE or S32_LE instead")
     encoding = Encoding(found.subtype, found.format)
     return PipedSound(pipe, found.samplerate, found.channels, encoding, size if 0 < size < _ENDLESS else None)
 

@@ -1,5 +1,6 @@
 """Bytes from a pipe or a serial port, handed on as soon as they arrive."""
 
+import errno
 import os
 import select
 import time
@@ -50,7 +51,12 @@ class Pipe:
     def _receive(self) -> bytes:
         while not (self._ended or self._stop.is_set()):
             if self._ready(_STOP_POLL_S):
-                chunk = os.read(self._descriptor, _READ_BYTES)
+                try:
+                    chunk = os.read(self._descriptor, _READ_BYTES)
+                except OSError as error:
+                    if error.errno != errno.EIO:  # how a serial port says that it was unplugged
+                        raise
+                    chunk = b""
                 self._ended = not chunk
                 return chunk
         self._ended = True

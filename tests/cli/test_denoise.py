@@ -66,9 +66,18 @@ def test_npy_output_is_the_signal_channels_as_python_would_clean_them(settings, 
     np.testing.assert_array_equal(np.load("clean.npy"), rtsnn.denoise(NOISY, RATE, **settings))
 
 
-@pytest.mark.parametrize("lost", [10, 40, 5000])
+def test_a_few_lost_rows_are_missing_samples(denoise, folder):
+    holed = NOISY.copy()
+    holed[1000:1010] = np.nan
+    kept = np.isfinite(holed[:, 0])
+    save_log(folder / "log.csv", TIME[kept], NOISY[kept])
+    denoise("log.csv clean.npy")
+    np.testing.assert_array_equal(np.load("clean.npy"), rtsnn.denoise(holed, RATE)[kept])
+
+
+@pytest.mark.parametrize("lost", [40, 5000])
 @pytest.mark.parametrize("flags", ["", "--lookahead-s 0.05"])
-def test_a_gap_in_time_is_not_smoothed_across(lost, flags, denoise, folder):
+def test_a_long_gap_in_time_is_not_smoothed_across(lost, flags, denoise, folder):
     level = np.repeat([0.0, 5.0], 1500)[:, None]
     save_log(
         folder / "log.csv",

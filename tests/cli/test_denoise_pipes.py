@@ -133,6 +133,7 @@ def test_a_logger_joined_in_mid_line_gives_its_rate_by_its_times():
         ("- --format s16le", NOISY.tobytes(), "--rate"),
         ("- --format S24_LE --rate 8000", NOISY.tobytes(), "unknown --format"),
         ("-", recorder_header(8000, 1)[:30], "cut short"),
+        ("-", recorder_header(8000, 2).replace(b"\x10\0data", b"\x08\0data"), "padded"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -9,11 +9,11 @@ from typing import Self
 import numpy as np
 
 from rtsnn.io.recording import TIME_UNITS
+from rtsnn.io.tables.columns import Column
 from rtsnn.io.tables.dates import DAY_S
 from rtsnn.io.tables.layout import Layout, cell_text
 from rtsnn.io.tables.numbers import NumberFormat
 from rtsnn.io.tables.rows import split_records
-from rtsnn.io.tables.table import Column
 
 _UNIT_WORDS = {
     "ns": "ns|nanos|nanoseconds?|nsec",

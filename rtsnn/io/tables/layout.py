@@ -144,7 +144,8 @@ def _numbers_columns(cells: list[bytes], ahead: list[list[bytes]], shape: Shape)
     """Whether a row is the header "0,1,2" that data frames write, above rows of fractions."""
     texts = [cell_text(cells[index]) for index, _ in shape if cell_text(cells[index])]
     fractions = all(b"." in row[shape[-1][0]] for row in ahead if len(row) > shape[-1][0])
-    return len(texts) > 1 and texts == [str(number) for number in range(len(texts))] and fractions
+    unlikely_sample = len(texts) > 2 or not cell_text(cells[0])
+    return unlikely_sample and texts == [str(number) for number in range(len(texts))] and fractions
 
 
 def _is_heading(cells: list[bytes], shape: Shape) -> bool:

@@ -6,21 +6,23 @@ import pyarrow as pa
 from rtsnn.errors import InputError
 from rtsnn.io.tables import arrow
 from rtsnn.io.tables.clock import words_of
+from rtsnn.io.tables.columns import Column
 from rtsnn.io.tables.layout import cell_text
 from rtsnn.io.tables.numbers import ABSENT, matches
 from rtsnn.io.tables.roles import Roles
-from rtsnn.io.tables.table import Column, Table
+from rtsnn.io.tables.table import Table
 
 _GARBLED_CELLS, _GARBLED_SHARE = 3, 0.1
 _MANY_CHANNELS = 64
 _MAX_SERIES = 32
 
 
-def check_misreadings(table: Table, roles: Roles, whole_file: bool) -> None:
+def check_misreadings(table: Table, roles: Roles, rows: int | None) -> None:
+    """`rows` is about how many the table has, or None if its shape is not in question."""
     for column in roles.signals:
         _check_spelling(table, column)
-    rows, channels = len(table.preview.rows), len(roles.signals)
-    if whole_file and channels > max(rows, _MANY_CHANNELS) and not roles.time:
+    channels = len(roles.signals)
+    if rows is not None and channels > max(rows, _MANY_CHANNELS) and not roles.time:
         raise InputError(f"has {channels} columns of numbers and few rows; save its transpose, or pass --columns")
     if roles.time:
         _check_one_series(table, roles)

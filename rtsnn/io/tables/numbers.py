@@ -73,9 +73,13 @@ class NumberFormat:
 
     def rewrite(self, cells: pa.Array, values: np.ndarray) -> pa.Array:
         """Put values into cells, keeping their quotes, padding, labels and units. A NaN leaves its cell as it is."""
-        text = bytes(arrow.joined(cells))
+        bare = pc.ascii_ltrim(cells, " ")
+        text = bytes(arrow.joined(bare))
         if not (self.unit or any(mark in text for mark in f"{PADDING}:=".encode())):
-            written = self._spell(values, cells)
+            written = self._spell(values, bare)
+            if len(text) < len(arrow.joined(cells)):
+                indent = pc.binary_repeat(arrow.string(b" "), pc.subtract(*map(pc.binary_length, (cells, bare))))
+                written = pc.binary_join_element_wise(indent, written, arrow.string(b""))
         else:
             before, after = f"[{PADDING}]*(?:{LABEL})?", f"(?:{UNIT})?[{PADDING}]*"
             around = f"(?s)^(?P<lead>{before})(?P<number>.*?)(?P<trail>{after})$"

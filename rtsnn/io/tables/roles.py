@@ -9,8 +9,9 @@ from rtsnn.errors import InputError
 from rtsnn.io.recording import ReadOptions
 from rtsnn.io.tables import arrow
 from rtsnn.io.tables.clock import epoch_unit, stated_unit, words_of
+from rtsnn.io.tables.columns import Column
 from rtsnn.io.tables.dates import DAY_S, DateFormat
-from rtsnn.io.tables.table import Column, Table
+from rtsnn.io.tables.table import Table
 
 ROWS_TO_JUDGE = 8
 

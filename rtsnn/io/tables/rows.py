@@ -18,6 +18,7 @@ from rtsnn.io.tables import arrow
 BLANKS = b" "
 """As a separator, any run of spaces and tabs."""
 
+_MARK = b"\x1f"
 _BLANK_LED_CELL = re.compile(rb'\s*(?:"[^"]*"|\S+)')
 
 
@@ -94,14 +95,19 @@ def _quoted_record(lines: Iterator[bytes], separator: bytes) -> Record | None:
 def _regular_rows(text: bytes, separator: bytes, width: int) -> Rows | None:
     """The fast way, for lines that all have `width` cells and the same line end."""
     ending = b"\r\n" if text.endswith(b"\r\n") else text[-1:]
-    if ending not in (b"\n", b"\r\n", b"\r") or (separator == BLANKS and b"\t" in text):
+    if ending not in (b"\n", b"\r\n", b"\r"):
         return None
+    marked, delimiter = text, separator
+    if separator == BLANKS or b'"' in text:
+        if _MARK in text or (separator == BLANKS and b"\t" in text):
+            return None
+        marked, delimiter = _mark_separators(text, separator), _MARK
     names = [str(index) for index in range(width)]
     try:
         table = pyarrow.csv.read_csv(
-            pa.py_buffer(text),
+            pa.py_buffer(marked),
             pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(text) + 1),
-            pyarrow.csv.ParseOptions(delimiter=separator.decode(), quote_char=False),
+            pyarrow.csv.ParseOptions(delimiter=delimiter.decode(), quote_char=False),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )
     except pa.ArrowInvalid:
@@ -114,9 +120,20 @@ def _regular_rows(text: bytes, separator: bytes, width: int) -> Rows | None:
         return None
     if b'"' in text and any((arrow.to_floats(pc.count_substring(cells, '"')) % 2).any() for cells in columns):
         return None
-    if separator == BLANKS and not all(arrow.to_floats(pc.binary_length(cells)).all() for cells in columns):
-        return None
     return Rows(columns, pa.repeat(arrow.string(ending), count), separator, len(text), np.zeros(count, bool))
+
+
+def _mark_separators(text: bytes, separator: bytes) -> bytes:
+    """Replace those that end a cell: not the ones between quotes, nor blanks that only pad.
+
+    Arrow could skip these itself, but would drop the quotes and the padding.
+    """
+    codes = np.frombuffer(text, np.uint8).copy()
+    ends_cell = (codes == ord(separator)) & ~np.logical_xor.accumulate(codes == ord('"'))
+    if separator == BLANKS:
+        ends_cell &= np.roll(codes, 1) > ord(BLANKS)
+    codes[ends_cell] = ord(_MARK)
+    return codes.tobytes()
 
 
 def _irregular_rows(text: bytes, separator: bytes, width: int) -> Rows:

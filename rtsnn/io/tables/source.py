@@ -8,11 +8,12 @@ import numpy as np
 from rtsnn.errors import InputError
 from rtsnn.io.recording import TIME_UNITS, Block, ReadOptions, Source, Write, format_rate, plural
 from rtsnn.io.tables.clock import Clock, epoch_unit, likely_unit, stated_rate, stated_unit
+from rtsnn.io.tables.columns import Column
 from rtsnn.io.tables.dates import DAY_S
 from rtsnn.io.tables.misreadings import check_misreadings
 from rtsnn.io.tables.numbers import NumberFormat
 from rtsnn.io.tables.roles import ROWS_TO_JUDGE, Doubts, assign_roles
-from rtsnn.io.tables.table import Batch, Column, Table
+from rtsnn.io.tables.table import Batch, Table
 
 _NAMES_LISTED = 6
 _MAX_STRAYS_IN_A_ROW = 200
@@ -24,12 +25,12 @@ class TableSource(Source):
         options.refuse("a table", "channels")
         self._table = table
         self._roles = roles = assign_roles(table, options, partial=size is None)
-        check_misreadings(table, roles, whole_file=size is not None and options.columns is None)
         self.names = [column.name for column in roles.signals]
         self.has_time = bool(roles.time)
         if size is not None:
             preview = table.preview.rows
             self.frames = round((size - len(table.layout.preamble)) * len(preview) / preview.size)
+        check_misreadings(table, roles, None if options.columns else self.frames)
         self._doubts = None
         if size is None and options.columns is None:
             unjudged = len(table.preview.rows) < ROWS_TO_JUDGE and not (roles.time or options.time)

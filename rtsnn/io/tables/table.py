@@ -1,11 +1,9 @@
-"""A table's columns, and its rows as blocks of values."""
+"""A table's rows, as blocks of values."""
 
 import os
-import re
 import unicodedata
-from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -13,46 +11,19 @@ from typing import BinaryIO, Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from rtsnn.errors import InputError
 from rtsnn.io.recording import naming
 from rtsnn.io.tables import arrow
-from rtsnn.io.tables.dates import STAMP, DateFormat
+from rtsnn.io.tables.columns import Column, describe_columns
 from rtsnn.io.tables.layout import COMMENT, cell_text, find_layout
-from rtsnn.io.tables.numbers import ABSENT, LABEL, UNIT, NumberFormat, matches, number_pattern, trim
+from rtsnn.io.tables.numbers import ABSENT, matches
 from rtsnn.io.tables.rows import Rows, split_rows
 from rtsnn.io.text import line_blocks, survey
 
-_CELLS_POLLED = 400
 _TOTAL = r"(?i:(?:grand )?totals?|sum|mean|average):?"
+_BLOCK_ROWS, _BLOCK_BYTES = 4096, (2**20, 2**23)  # each column costs a few calls a block, however short it is
 _MAX_COLUMNS = 100_000
-
-
-@dataclass(frozen=True)
-class Column:
-    index: int
-    heading: str
-    """Empty if the table does not name it."""
-    unit: str
-    format: NumberFormat | DateFormat | None
-    """None for text."""
-
-    def __str__(self) -> str:
-        return repr(self.heading) if self.heading else self.name
-
-    @property
-    def name(self) -> str:
-        return self.heading or f"column {self.index + 1}"
-
-    @property
-    def numeric(self) -> bool:
-        return isinstance(self.format, NumberFormat)
-
-    @property
-    def bare_name(self) -> str:
-        """The heading without a unit in brackets."""
-        return re.sub(r"\s*[(\[].*[)\]]$", "", unicodedata.normalize("NFKC", self.heading))
 
 
 @dataclass(frozen=True)
@@ -83,14 +54,16 @@ class Table:
         texts = [head[len(layout.preamble) :], *excerpts]
         whole = (text[: self._split(text).size] if b'"' in text else text for text in texts)
         rows = self._split(b"".join(whole))
-        self.columns = self._columns(rows)
+        self.columns = describe_columns(rows, layout)
         self.preview = self._batch(rows, 0)
         """Rows from all over the table, in order, by which to judge its columns."""
 
     @classmethod
     def from_file(cls, file: BinaryIO, separator: str | None = None) -> Self:
         head, *excerpts = survey(file)
-        return cls(head, excerpts, line_blocks(iter(lambda: file.read(2**20), b"")), separator)
+        line_bytes = len(head) // (head.count(b"\n") + head.count(b"\r") + 1)
+        size = int(np.clip(line_bytes * _BLOCK_ROWS, *_BLOCK_BYTES))
+        return cls(head, excerpts, line_blocks(iter(lambda: file.read(size), b"")), separator)
 
     def find(self, name: str) -> list[Column]:
         """The columns that a user means: by name in any letter case, with or without the unit, or by number from 1."""
@@ -116,23 +89,11 @@ class Table:
         if pending.count(b"\n") > 1:
             raise InputError(f"line {line} opens a quote that is never closed; close or remove it")
         if pending:  # the logger stopped in the middle of a quoted cell
-            cut_short = Rows(
-                [arrow.strings([b""])] * self.layout.width, arrow.strings([pending]), b"", 0, np.ones(1, bool)
-            )
-            yield self._batch(cut_short, line)
+            no_cells = [arrow.strings([b""])] * self.layout.width
+            yield self._batch(Rows(no_cells, arrow.strings([pending]), b"", len(pending), np.ones(1, bool)), line)
 
     def _split(self, text: bytes) -> Rows:
         return split_rows(text, self.layout.separator, self.layout.width)
-
-    def _columns(self, rows: Rows) -> list[Column]:
-        polled = [_poll(cells) for cells in rows.columns]
-        numbers = NumberFormat(_decimal_mark(pa.concat_arrays(polled), self.layout.separator))
-        formats = [_format(cells, numbers) for cells in rows.columns]
-        names = self.layout.names or [_label(cells) for cells in polled]
-        if len(names) == len(polled) - 1 and _names_rows(polled[0]) and not _is_empty(polled[-1]):
-            names = ["", *names]  # R leaves its column of row names out of the header
-        headings, units = (chain(texts, [""] * len(polled)) for texts in (names, self.layout.units))
-        return [Column(index, next(headings), next(units), found) for index, found in enumerate(formats)]
 
     def _batch(self, rows: Rows, first_line: int) -> Batch:
         values = {
@@ -195,47 +156,5 @@ def read_table(path: str | os.PathLike[str], separator: str | None = None) -> Lo
         return LoadedTable(Table.from_file(file, separator))
 
 
-def _poll(cells: pa.Array) -> pa.Array:
-    return cells.take(arrow.from_numpy(np.arange(0, len(cells), max(len(cells) // _CELLS_POLLED, 1))))
-
-
 def _folded(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold()
-
-
-def _decimal_mark(cells: pa.Array, separator: bytes) -> str:
-    if b"," not in bytes(arrow.joined(cells)):
-        return "."
-    points, commas = (matches(cells, number_pattern(mark)).sum() for mark in ".,")
-    return "," if commas > points or (commas == points and separator != b",") else "."
-
-
-def _format(every: pa.Array, numbers: NumberFormat) -> NumberFormat | DateFormat | None:
-    """What at least half of a column's filled cells hold."""
-    cells = _poll(every.filter(pc.binary_length(trim(every)).cast(pa.bool_())))
-    if len(cells) == 0:
-        return None
-    readable = np.isfinite(numbers.read(cells))
-    if readable.all():
-        return numbers
-    filled = cells.filter(arrow.from_numpy(~matches(cells, ABSENT))).drop_null()
-    if readable.any() and 2 * readable.sum() >= len(filled):
-        return numbers
-    if 2 * matches(filled, STAMP).sum() > len(filled):
-        return DateFormat.fitting(every)
-    units = pc.extract_regex(trim(filled), f"^{number_pattern(numbers.decimal)}(?P<unit>{UNIT})$").flatten()[0]
-    commonest = Counter(units.drop_null().to_pylist()).most_common(1)
-    return replace(numbers, unit=commonest[0][0]) if commonest and 2 * commonest[0][1] > len(filled) else None
-
-
-def _label(cells: pa.Array) -> str:
-    found = re.match(LABEL, cell_text(cells.view(pa.binary())[0].as_py() or b""))
-    return found[0].rstrip(" :=") if found else ""
-
-
-def _is_empty(cells: pa.Array) -> bool:
-    return not pc.max(pc.binary_length(trim(cells))).as_py()
-
-
-def _names_rows(cells: pa.Array) -> bool:
-    return len(pc.unique(cells)) == len(cells) and bool(matches(cells, r"\d+|.*[A-Za-z].*").all())
