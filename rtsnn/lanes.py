@@ -32,6 +32,7 @@ from numba.extending import (
 from rtsnn.jit import helper
 
 WIDTH = 8
+_CACHE_LINE = 64
 FLOATS = np.dtype((np.float32, WIDTH))
 BITS = np.dtype((np.uint32, WIDTH))
 
@@ -51,11 +52,17 @@ def record(vectors: str, **others: Any) -> np.dtype:
     return np.dtype({"names": packed.names, "formats": [packed[name] for name in packed.names or ()], "itemsize": size})  # type: ignore[call-overload]
 
 
+def aligned(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
+    """Zeros that start on a cache line, since a vector that straddles two is slower to read and write."""
+    raw = np.zeros(np.prod(shape) * np.dtype(dtype).itemsize + _CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, raw.data, -raw.ctypes.data % _CACHE_LINE)
+
+
 def pack(**fields: Any) -> np.ndarray:
     """Lay per-node values out as records of float lanes, padded with zeros. Scalars are repeated."""
     columns = np.broadcast_arrays(*fields.values())
     count = len(columns[0])
-    records = np.zeros(blocks_for(count), [(name, FLOATS) for name in fields])
+    records = aligned(blocks_for(count), [(name, FLOATS) for name in fields])
     for name, column in zip(fields, columns, strict=True):
         records[name] = np.pad(column, (0, -count % WIDTH)).reshape(-1, WIDTH)
     return records

@@ -49,7 +49,7 @@ class SensorSettings(StreamSettings, frozen=True, kw_only=True, tag="sensor"):
 
 
 class LevelsSettings(StreamSettings, frozen=True, kw_only=True, tag="levels"):
-    pass
+    mains_hz: Positive | None = None
 
 
 class AudioSettings(StreamSettings, frozen=True, kw_only=True, tag="audio"):

@@ -14,13 +14,13 @@ from rtsnn.errors import InputError
 from rtsnn.fhn import checkpoint
 from rtsnn.fhn.blend import BLEND, blend
 from rtsnn.fhn.population import Population
+from rtsnn.lanes import aligned
 from rtsnn.readout import NodeReadout
 from rtsnn.settings import PRESETS, Settings, parse_settings
 
 _SLICE_SAMPLES = 2**15  # long chunks go through in slices that stay in the cache
 _MIN_SLICE_FRAMES = 256
 _FADE_S, _MIN_FADE_FRAMES, _MAX_FADE_FRAMES = 0.02, 32, 4096
-_CACHE_LINE = 64
 
 
 class Denoiser:
@@ -43,7 +43,7 @@ class Denoiser:
     def _open(self, settings: Settings) -> None:
         self._settings = settings
         self._population = _population(settings)
-        self._channels = _aligned(settings.channels, self._population.channel)
+        self._channels = aligned(settings.channels, self._population.channel)
         self._blend = np.zeros(1, BLEND)
         self._blend["target"] = settings.strength
         self._line = np.zeros((self.latency, settings.channels))
@@ -182,12 +182,6 @@ def _population(settings: Settings) -> Population:
 @lru_cache(maxsize=64)
 def _build(settings: Settings) -> Population:
     return import_module(f"rtsnn.fhn.{settings.preset}").build(settings)
-
-
-def _aligned(count: int, dtype: np.dtype) -> np.ndarray:
-    """An array that starts on a cache line, since a vector that straddles two is slower to load."""
-    raw = np.empty(count * dtype.itemsize + _CACHE_LINE, np.uint8)
-    return np.ndarray(count, dtype, raw.data, -raw.ctypes.data % _CACHE_LINE)
 
 
 def _narrow(cleaned: np.ndarray, dtype: np.dtype) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from rtsnn.jit import helper
-from rtsnn.lanes import WIDTH, Lanes, blocks_for, lanes, record, splat
+from rtsnn.lanes import WIDTH, Lanes, aligned, blocks_for, lanes, record, splat
 
 NEIGHBOURS = 4
 REWIRING = 0.2
@@ -42,7 +42,7 @@ def by_block(weights: np.ndarray, row_length: int = 0) -> np.ndarray:
     rows = np.pad(weights, ((0, -len(weights) % WIDTH), (0, 0))).reshape(blocks_for(len(weights)), WIDTH, -1)
     sources = [np.flatnonzero(block.any(axis=0)) for block in rows]
     longest = max(row_length, *map(len, sources))
-    links = np.zeros((len(rows), longest + -longest % 4), LINKS)
+    links = aligned((len(rows), longest + -longest % 4), LINKS)
     for block, feeding in enumerate(sources):
         links["source"][block, : len(feeding)] = feeding
         links["weight"][block, : len(feeding)] = rows[block][:, feeding].T

@@ -76,16 +76,22 @@ def noise_seeds(seed: int, shape: tuple[int, ...]) -> np.ndarray:
 
 
 @helper
-def draw_noise(record: Any) -> Lanes:
-    """Nearly Gaussian noise of unit variance: the sum of the four bytes of each lane's xorshift32 generator."""
-    node = lanes(record)
-    bits = node.random
+def noise_from(bits: Lanes) -> tuple[Lanes, Lanes]:
+    """Advance each lane's xorshift32 generator. The sum of its four bytes is nearly Gaussian; scale that to variance 1."""
     bits ^= bits << 13
     bits ^= bits >> 17
     bits ^= bits << 5
-    node.random = bits
     pairs = (bits & 0x00FF00FF) + ((bits >> 8) & 0x00FF00FF)
-    return (to_floats((pairs & 0xFFFF) + (pairs >> 16)) - _BYTE_SUM_MEAN) * (1 / _BYTE_SUM_SPREAD)
+    return bits, to_floats((pairs & 0xFFFF) + (pairs >> 16)) * (
+        1 / _BYTE_SUM_SPREAD
+    ) - _BYTE_SUM_MEAN / _BYTE_SUM_SPREAD
+
+
+@helper
+def draw_noise(generator: Any) -> Lanes:
+    """Noise from a record's `random` field."""
+    lanes(generator).random, noise = noise_from(lanes(generator).random)
+    return noise
 
 
 @helper

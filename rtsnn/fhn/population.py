@@ -1,9 +1,11 @@
 """What the engine asks of a preset."""
 
+import threading
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from rtsnn.lanes import aligned
 from rtsnn.readout import NodeReadout
 
 
@@ -36,6 +38,13 @@ class Population(Protocol):
         """Clean float64 `(frames, channels)` samples in place, `latency` frames late. Non-finite ones are missing."""
 
     def readout(self, state: np.ndarray) -> NodeReadout: ...
+
+
+class Scratch(threading.local):
+    """Working memory for a kernel, one record to a thread, since populations are shared between streams."""
+
+    def __init__(self, dtype: np.dtype) -> None:
+        self.records = aligned(1, dtype)
 
 
 def per_node(field: np.ndarray, nodes: int) -> np.ndarray:
