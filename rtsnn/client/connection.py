@@ -8,10 +8,10 @@ from typing import Self, TypeVar
 
 import zmq
 
+from rtsnn.addresses import parse_endpoint
 from rtsnn.client.dialer import WAIT_S, Dialer, find_daemon
 from rtsnn.errors import InputError
 from rtsnn.keys import KeySource
-from rtsnn.protocol.addresses import parse_endpoint
 from rtsnn.protocol.codec import MALFORMED, Codec, encode
 from rtsnn.protocol.errors import DaemonError, DaemonTimeoutError, LimitError, as_error
 from rtsnn.protocol.messages import VERSION, Hello, Ping, Pong, Refused, Reply, Request, Welcome

@@ -2,17 +2,15 @@
 
 import errno
 import os
-import socket
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
 
 import zmq
 from zmq.utils.monitor import recv_monitor_message
 
+from rtsnn.addresses import Ipc, Tcp, is_own_folder, knock, parse_endpoint, system_socket, user_socket
 from rtsnn.errors import InputError
 from rtsnn.keys import KeySource, load_pair, load_public
-from rtsnn.protocol.addresses import Ipc, Tcp, is_own_folder, parse_endpoint, system_socket, user_socket
 from rtsnn.protocol.errors import DaemonError, DeniedError
 
 WAIT_S = 0.1
@@ -63,7 +61,7 @@ class Dialer:
         """Raise if it is clear that the daemon will not let this client in; a socket itself tells nothing."""
         if self._monitor is None:
             return
-        if isinstance(self.address, Ipc) and _knock(self.address.path) == errno.EACCES:
+        if isinstance(self.address, Ipc) and knock(self.address) == errno.EACCES:
             raise DeniedError(f"you may not open {self.address}; run as the daemon's user, or join its group")
         try:
             event = recv_monitor_message(self._monitor, zmq.NOBLOCK)["event"]
@@ -80,7 +78,9 @@ class Dialer:
         if is_absent(self.address):
             return "no daemon is running there; start one with 'rtsnn serve'"
         if isinstance(self.address, Ipc):
-            return "the daemon is starting, stuck or overloaded; see its log, or wait longer"
+            return (
+                "the daemon is still starting (the first start compiles its kernels), stuck or overloaded; see its log"
+            )
         keys = "that server_key is its public key" if self._has_keys else "whether it needs a key"
         return f"check that it is running and reachable, and {keys}"
 
@@ -119,16 +119,12 @@ def find_daemon(service: str) -> Tcp | Ipc:
         own.path.parent.mkdir(0o700)  # or another user could make it while we wait, and pose as the daemon
     if not is_own_folder(own.path.parent):
         return shared
-    return own if _knock(own.path) == 0 or _knock(shared.path) == errno.ENOENT else shared
+    return shared if is_absent(own) and not is_absent(shared) else own
 
 
 def is_absent(address: Tcp | Ipc) -> bool:
-    """Whether it is certain that nothing listens there."""
-    return isinstance(address, Ipc) and _knock(address.path) in (errno.ENOENT, errno.ECONNREFUSED)
-
-
-def _knock(path: Path) -> int:
-    """0 if something listens at `path`, or else the error number."""
-    with socket.socket(socket.AF_UNIX) as probe:
-        probe.setblocking(False)
-        return probe.connect_ex(str(path))
+    """Whether it is certain that no daemon is there, or starting there."""
+    if isinstance(address, Tcp):
+        return False
+    answer = knock(address)
+    return answer == errno.ECONNREFUSED or (answer == errno.ENOENT and not address.lock.exists())

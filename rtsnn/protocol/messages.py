@@ -36,7 +36,7 @@ class Limits(Struct, frozen=True, kw_only=True):
     message_bytes: Annotated[int, Meta(ge=2**16, le=2**30)] = 8 * 2**20
     channels: Annotated[int, Meta(ge=1)] = 1024
     nodes: Annotated[int, Meta(ge=1)] = 1024
-    node_steps: Annotated[int, Meta(ge=1)] = 2**25
+    node_steps: Annotated[int, Meta(ge=1)] = 2**23
     streams: Annotated[int, Meta(ge=1)] = 4096
     subscriptions: Annotated[int, Meta(ge=0)] = 256
     memory_bytes: Annotated[int, Meta(ge=1)] = 2**30

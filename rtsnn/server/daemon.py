@@ -11,12 +11,13 @@ from contextlib import ExitStack, closing, suppress
 import msgspec
 import zmq
 
+from rtsnn.addresses import Ipc
 from rtsnn.errors import RtsnnError
 from rtsnn.server import systemd
 from rtsnn.server.access import Access
 from rtsnn.server.config import Config, ConfigSource
 from rtsnn.server.dispatch import Dispatcher
-from rtsnn.server.endpoints import bound, plan_endpoints
+from rtsnn.server.endpoints import bind, claimed, plan_endpoints
 from rtsnn.server.link import Link
 from rtsnn.server.loop import WAIT_S, Loop
 from rtsnn.server.service import Service
@@ -32,32 +33,48 @@ _RELOADABLE = {"clients", "limits"}
 
 def serve(name: str, build_service: Callable[[Config], Service], source: ConfigSource) -> None:
     """Run a daemon in the foreground until SIGTERM or SIGINT."""
-    signals: set[int] = set()
-    for number in signal.SIGTERM, signal.SIGINT, signal.SIGHUP:
-        signal.signal(number, lambda number, _: signals.add(number))
+    signals = _Signals()
     _allow_many_connections()
     config = source.read()
     endpoints = plan_endpoints(config, name)
     access = Access()
     access.configure(config, source.folder)
     with ExitStack() as stack:
+        for endpoint in endpoints:
+            if isinstance(endpoint, Ipc):
+                stack.enter_context(claimed(endpoint))
+        service = stack.enter_context(closing(build_service(config)))
+        log.info("warming up the %s; the first start compiles its kernels", name)
+        service.warm_up()
+        signals.warm = True
         context = zmq.Context()
         stack.callback(context.term)
         access.guard(context)
         link = Link(context, config.limits.message_bytes, WAIT_S)
         stack.enter_context(link.socket)
-        # Bound before the warm-up, so that a mistake shows at once and early requests wait for their answers.
-        addresses = stack.enter_context(bound(link.socket, endpoints, config))
-        service = stack.enter_context(closing(build_service(config)))
-        log.info("warming up the %s; the first start compiles its kernels", name)
-        service.warm_up()
+        addresses = bind(link.socket, endpoints, config)  # only now, so that a proxy sends nobody here too soon
         daemon = stack.enter_context(closing(_Daemon(service, source, config, access, link)))
         gc.freeze()  # or each full collection would pause every stream to walk Numba's objects
         log.info("ready: serving the %s on %s", name, ", ".join(addresses))
         systemd.notify("READY=1")
-        daemon.run(signals)
+        daemon.run(signals.pending)
         systemd.notify("STOPPING=1")
     log.info("stopped")
+
+
+class _Signals:
+    """Signals wait for the loop to finish its turn, but a stop need not wait for the kernels to compile."""
+
+    def __init__(self) -> None:
+        self.pending: set[int] = set()
+        self.warm = False
+        for number in signal.SIGTERM, signal.SIGINT, signal.SIGHUP:
+            signal.signal(number, self._note)
+
+    def _note(self, number: int, _: object) -> None:
+        self.pending.add(number)
+        if number != signal.SIGHUP and not self.warm:
+            raise SystemExit(0)
 
 
 class _Daemon:

@@ -3,16 +3,15 @@
 import fcntl
 import os
 import shutil
-import socket
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 import zmq
 
+from rtsnn.addresses import Ipc, Tcp, is_own_folder, knock, parse_endpoint, user_socket
 from rtsnn.errors import InputError
 from rtsnn.keys import load_pair
-from rtsnn.protocol.addresses import Ipc, Tcp, is_own_folder, parse_endpoint, user_socket
 from rtsnn.server.access import CURVE, IPC, LOOPBACK
 from rtsnn.server.config import Config
 
@@ -36,21 +35,40 @@ def plan_endpoints(config: Config, service: str) -> list[Tcp | Ipc]:
 
 
 @contextmanager
-def bound(router: zmq.Socket, endpoints: list[Tcp | Ipc], config: Config) -> Iterator[list[str]]:
-    """Bind each endpoint, and yield their addresses. Each keeps the security options in force when it was bound."""
-    with ExitStack() as cleanup:
-        addresses = []
-        for endpoint in sorted(endpoints, key=lambda endpoint: isinstance(endpoint, Tcp)):  # CURVE stays on once set
+def claimed(endpoint: Ipc) -> Iterator[None]:
+    """Hold a path for this daemon. ZeroMQ would take it from another, or replace a regular file."""
+    if os.path.lexists(endpoint.path) and not endpoint.path.is_socket():
+        raise InputError(f"{endpoint.path} exists and is not a socket; choose another path")
+    with _explained(endpoint):
+        descriptor = os.open(endpoint.lock, os.O_CREAT | os.O_NOFOLLOW, 0o600)
+    with os.fdopen(descriptor) as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"another daemon is serving {endpoint}; stop it, or choose another path") from None
+        try:
+            if knock(endpoint) == 0:
+                raise InputError(f"another program is listening on {endpoint}; choose another path")
+            endpoint.path.unlink(missing_ok=True)
             try:
-                if isinstance(endpoint, Ipc):
-                    cleanup.enter_context(_claimed(endpoint.path))
-                    _bind_ipc(router, endpoint, config.group)
-                else:
-                    _bind_tcp(router, endpoint, config.secret_key)
-            except (OSError, zmq.ZMQError) as error:
-                raise InputError(f"cannot bind {endpoint}: {os.strerror(error.errno or 0)}; choose another") from None
-            addresses.append(router.getsockopt_string(zmq.LAST_ENDPOINT))
-        yield addresses
+                yield
+            finally:
+                endpoint.path.unlink(missing_ok=True)
+        finally:
+            endpoint.lock.unlink(missing_ok=True)
+
+
+def bind(router: zmq.Socket, endpoints: list[Tcp | Ipc], config: Config) -> list[str]:
+    """Bind each endpoint, and return their addresses. Each keeps the security options in force when it was bound."""
+    addresses = []
+    for endpoint in sorted(endpoints, key=lambda endpoint: isinstance(endpoint, Tcp)):  # CURVE stays on once set
+        with _explained(endpoint):
+            if isinstance(endpoint, Ipc):
+                _bind_ipc(router, endpoint, config.group)
+            else:
+                _bind_tcp(router, endpoint, config.secret_key)
+        addresses.append(router.getsockopt_string(zmq.LAST_ENDPOINT))
+    return addresses
 
 
 def _bind_tcp(router: zmq.Socket, endpoint: Tcp, secret_key: Path | None) -> None:
@@ -78,25 +96,8 @@ def _bind_ipc(router: zmq.Socket, endpoint: Ipc, group: str | None) -> None:
 
 
 @contextmanager
-def _claimed(path: Path) -> Iterator[None]:
-    """Hold `path` for this daemon. ZeroMQ would take it from another, or replace a regular file."""
-    if os.path.lexists(path) and not path.is_socket():
-        raise InputError(f"{path} exists and is not a socket; choose another path")
-    lock_path = Path(f"{path}.lock")
-    with (
-        os.fdopen(os.open(lock_path, os.O_CREAT | os.O_NOFOLLOW, 0o600)) as lock,
-        socket.socket(socket.AF_UNIX) as probe,
-    ):
-        probe.setblocking(False)
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            taken = probe.connect_ex(str(path)) == 0
-        except BlockingIOError:
-            taken = True
-        if taken:
-            raise InputError(f"another daemon is serving ipc://{path}; stop it, or choose another path")
-        try:
-            yield
-        finally:
-            path.unlink(missing_ok=True)
-            lock_path.unlink(missing_ok=True)
+def _explained(endpoint: Tcp | Ipc) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, zmq.ZMQError) as error:
+        raise InputError(f"cannot bind {endpoint}: {os.strerror(error.errno or 0)}; choose another") from None

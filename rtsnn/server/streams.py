@@ -15,7 +15,7 @@ from rtsnn.server.stats import Stats
 from rtsnn.server.stream import Stream, frames_allowed
 from rtsnn.server.subscriptions import Subscriptions
 
-_INLINE_NODE_STEPS = 2**17  # below this, handing a chunk to a worker costs more than it frees
+_INLINE_NODE_STEPS = 2**15  # below this, handing a chunk to a worker costs more than it frees
 _SWEEP_REST_S = 0.001  # for each live connection, since a sweep sends each a message
 
 

@@ -55,12 +55,7 @@ def install_user() -> Layout:
 def check_reachable(path: Path) -> None:
     """Refuse a part of the installation that a system unit could not see or read."""
     for form in path.absolute(), path.resolve():
-        hidden = next((folder for folder in _HIDDEN if form.is_relative_to(folder)), None)
-        closed = next(
-            (part for part in (*reversed(form.parents), form) if not part.stat().st_mode & stat.S_IXOTH), None
-        )
-        if hidden or closed:
-            cause = f"the unit cannot see {hidden}" if hidden else f"other users may not enter {closed}"
+        if cause := _obstacle(form):
             raise InputError(
                 f"a system unit could not run {form}, since {cause}; install rtsnn into an environment made by "
                 "'/usr/bin/python3 -m venv /opt/rtsnn' and run its install-units, or pass --user"
@@ -73,6 +68,16 @@ def render_unit(service: str, user: bool) -> str:
         return text
     common = text.partition(_SYSTEM_ONLY)[0].replace(f" --group {_ACCOUNT}", "")
     return common + "[Install]\nWantedBy=default.target\n"
+
+
+def _obstacle(path: Path) -> str | None:
+    for folder in _HIDDEN:
+        if path.is_relative_to(folder):
+            return f"the unit cannot see {folder}"
+    for part in *reversed(path.parents), path:
+        if not part.stat().st_mode & stat.S_IXOTH:
+            return f"other users may not use {part}"
+    return None
 
 
 def _install(layout: Layout, user: bool) -> None:

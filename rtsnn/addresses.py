@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+import socket
 import stat
 from pathlib import Path
 from typing import NamedTuple
@@ -33,6 +34,11 @@ class Tcp(NamedTuple):
 
 class Ipc(NamedTuple):
     path: Path
+
+    @property
+    def lock(self) -> Path:
+        """A daemon makes this as it starts, and the socket once it is ready."""
+        return Path(f"{self.path}.lock")
 
     def __str__(self) -> str:
         return f"ipc://{self.path}"
@@ -68,3 +74,10 @@ def is_own_folder(folder: Path) -> bool:
     except OSError:
         return False
     return stat.S_ISDIR(found.st_mode) and found.st_uid == os.geteuid() and not found.st_mode & 0o022
+
+
+def knock(address: Ipc) -> int:
+    """0 if something listens there, or else the error number."""
+    with socket.socket(socket.AF_UNIX) as probe:
+        probe.setblocking(False)
+        return probe.connect_ex(str(address.path))
