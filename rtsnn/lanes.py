@@ -170,6 +170,27 @@ def clip(values: Lanes, low: Lanes, high: Lanes) -> Lanes:
     return minimum(maximum(values, low), high)
 
 
+_floor = _unary(_FLOATS, _FLOATS, _llvm("floor"))
+_bits_of = _unary(_FLOATS, _FLOATS, lambda builder, x: builder.sitofp(builder.bitcast(x, _INDICES), _FLOAT_VECTOR))
+_from_bits = _unary(_FLOATS, _FLOATS, lambda builder, x: builder.bitcast(builder.fptosi(x, _INDICES), _FLOAT_VECTOR))
+
+
+@helper
+def rough_log2(values: Lanes) -> Lanes:
+    """Within 0.01, for positive values: a float's bits are its logarithm but for a bow, which a parabola mends."""
+    straight = _bits_of(values) * 2.0**-23 - 127
+    fraction = straight - _floor(straight)
+    return straight + 0.3466 * fraction * (1 - fraction)
+
+
+@helper
+def rough_exp2(powers: Lanes) -> Lanes:
+    """Within 0.4%, by the reverse of `rough_log2`. Powers are bounded to 40 either way."""
+    powers = clip(powers, -40, 40)
+    fraction = powers - _floor(powers)
+    return _from_bits((powers + 127 - 0.34 * fraction * (1 - fraction)) * 2.0**23)
+
+
 @intrinsic
 def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
     return _typed(_FLOATS, (mask, chosen, otherwise), (_MASK, _FLOATS, _FLOATS), ir.IRBuilder.select)
