@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rtsnn.io.figures import ACCENT, AFTER, BEFORE, picture
-from rtsnn.memory.examples import is_image
 from rtsnn.memory.scores import Confusion
 from rtsnn.results import Label, Match, Recollection
 
@@ -26,36 +25,34 @@ def draw_recollections(
     """For each named cue: itself, the spikes, the memory that it recalled and, if given, its match."""
     widths = [1, 1.9, 1, 1.1] if rows[0][1] else [1, 1.9, 1]
     with picture(path, 2.6 * sum(widths), 3.3 * len(rows)) as figure:
-        grid = figure.subplots(len(rows), len(widths), squeeze=False, width_ratios=widths)
+        grid = figure.subplots(len(rows), len(widths), squeeze=False, width_ratios=widths, gridspec_kw={"hspace": 0.08})
         for panels, (name, match, memory) in zip(grid, rows, strict=True):
             _draw_example(panels[0], memory.cue, memory.example, features)
             panels[0].set_title(f"1. The input\n{_tail(name)}")
             _draw_spikes(panels[1], memory)
             _draw_example(panels[2], memory.example, memory.cue, features)
-            panels[2].set_title(f"3. The memory it recalled\nlearnt as {_short(memory.label)}")
+            panels[2].set_title(f"3. The memory recalled\n{memory.similarity:.0%} alike, label: {_short(memory.label)}")
             if match:
                 _draw_match(panels[3], match)
 
 
 def _draw_example(axes: "Axes", trace: np.ndarray | None, other: np.ndarray | None, features: Sequence[str]) -> None:
-    if trace is None:
-        axes.text(0.5, 0.5, "given as spikes", ha="center")
-        axes.set_axis_off()
-    elif is_image(trace.shape):
-        axes.imshow(trace, cmap="gray", vmin=0, vmax=max(trace.max(), 1))
-        axes.set_axis_off()
-    else:
+    if trace is not None and trace.ndim == 1 and len(trace) > _MOST_NAMED_FEATURES:
         # Features have their own units, so each is drawn against the larger of its two values.
         largest = np.fmax(np.abs(trace), np.abs(trace if other is None else other))
-        bars = axes.barh(np.arange(len(trace)) + 1, trace / np.where(largest > 0, largest, 1), color=BEFORE)
-        if len(trace) <= _MOST_NAMED_FEATURES:
-            names = [_short(name) for name in features] or [f"feature {place + 1}" for place in range(len(trace))]
-            axes.set_yticks(np.arange(len(trace)) + 1, names)
-            axes.bar_label(bars, ["" if np.isnan(value) else f"{value:.4g}" for value in trace], label_type="center")
-        else:
-            axes.set_ylabel("feature")
-        axes.set(xticks=[], xlim=(-1 if np.any(trace < 0) else 0, 1), ylim=(len(trace) + 0.6, 0.4))
-        axes.spines["bottom"].set_visible(False)
+        axes.stairs(np.nan_to_num(trace) / np.where(largest > 0, largest, 1), fill=True, color=BEFORE)
+        axes.set(xlabel="feature", ylabel="relative value", yticks=[], ylim=(-1 if np.any(trace < 0) else 0, 1))
+        return
+    axes.set_axis_off()
+    if trace is None:
+        axes.text(0, 0.9, "given as spikes")
+    elif trace.ndim == 2:
+        axes.imshow(trace, cmap="gray", vmin=0, vmax=max(trace.max(), 1))
+    else:
+        names = [_short(name) for name in features] or [f"feature {place + 1}" for place in range(len(trace))]
+        axes.text(0, 0.97, "\n".join(names), va="top", linespacing=1.3)
+        values = ("missing" if np.isnan(value) else f"{value:.4g}" for value in trace)
+        axes.text(0.92, 0.97, "\n".join(values), va="top", ha="right", linespacing=1.3)
 
 
 def _draw_spikes(axes: "Axes", memory: Recollection) -> None:
@@ -70,7 +67,7 @@ def _draw_spikes(axes: "Axes", memory: Recollection) -> None:
         axes.scatter(column, row, s=(290 / across) ** 2, c=colour, marker="s", lw=0, label=f"{name} ({len(row)})")
     axes.set(xticks=[], yticks=[], xlim=(-1, across), ylim=(len(memory.spikes) / across + 1, -1))
     axes.spines[:].set(visible=True, color=BEFORE)
-    axes.set_title(f"2. Spikes in the memory layer\none dot for each of its {len(memory.spikes):,} neurons that fired")
+    axes.set_title(f"2. Spikes in the memory layer\na dot for each neuron that fired, of {len(memory.spikes):,}")
     style = {"fontsize": 8, "columnspacing": 0.6, "handletextpad": 0, "markerscale": across / 45}
     axes.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=3, **style)
 
@@ -80,9 +77,11 @@ def _draw_match(axes: "Axes", match: Match) -> None:
     bars = axes.barh(range(len(labels)), confidences, color=[AFTER] + [BEFORE] * len(match.runners_up))
     axes.bar_label(bars, [f"{confidence:.0%}" for confidence in confidences], padding=3)
     axes.set_yticks(range(len(labels)), [_short(label) for label in labels])
-    axes.set(xlim=(0, 1.2), xticks=[], xlabel="confidence")
+    axes.set(xlim=(0, 1.2), xticks=[], xlabel="confidence in each label")
     axes.invert_yaxis()
-    axes.set_title(f"4. The answer\n{_short(match.label) if match.known else 'like nothing it has learnt'}")
+    axes.set_title(
+        "4. The answer\n" + (f"label: {_short(match.label)}" if match.known else "unknown: unlike what it learnt")
+    )
 
 
 def draw_confusion(path: str | os.PathLike[str], confusion: Confusion) -> None:

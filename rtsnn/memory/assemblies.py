@@ -8,8 +8,8 @@ import numpy as np
 from rtsnn.memory import bits
 from rtsnn.memory.encoder import Encoder, Part, require, require_array
 
-_MOST_A_CLASS, _FEWEST_A_CLASS = 300, 5
-_BUDGET_BYTES = 48 << 20
+_FEWEST, _USUAL, _MOST = 5, 300, 1000  # assemblies a class
+_CLASS_BYTES, _MODEL_BYTES = 700_000, 48 << 20
 
 _PRIOR_KINSHIP, _PRIOR_SCATTER, _LEAST_SPREAD = 0.5, [0.1] * 3, 0.03
 _TOLERANCE = 2.5  # spreads below its usual kinship at which a class stops being known
@@ -18,10 +18,11 @@ _STEEPNESS = 2.0
 
 
 def capacity(encoder: Encoder, classes: int) -> int:
-    """How many assemblies each class may keep."""
+    """How many assemblies each class may keep: more if they are small, fewer if there are many classes."""
     dtype, shape = encoder.trace_form
     each = np.empty(shape, dtype).nbytes + encoder.neurons // 8
-    return min(max(_BUDGET_BYTES // (each * classes), _FEWEST_A_CLASS), _MOST_A_CLASS)
+    wished = min(max(_CLASS_BYTES // each, _USUAL), _MOST)
+    return max(min(wished, _MODEL_BYTES // (each * classes)), _FEWEST)
 
 
 class Pool(Part, frozen=True):

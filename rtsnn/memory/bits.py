@@ -38,8 +38,8 @@ def _popcount(_: Any, word: Any) -> Any:
 
 @kernel
 def _count_shared(codes: np.ndarray, others: np.ndarray, shared: np.ndarray) -> None:
-    for row, code in enumerate(codes):
-        for column, other in enumerate(others):
+    for column, other in enumerate(others):
+        for row, code in enumerate(codes):
             total = 0
             for word in range(len(code)):
                 total += _popcount(code[word] & other[word])

@@ -160,7 +160,7 @@ class Classifier(Estimator):
         settings, batch = self._settings(known), as_examples(examples)
         if known is None:
             kind = PatentNetwork if settings.preset == "patent" else StandardNetwork
-            known = Model(settings, [], batch.columns, 0, kind.for_shape(batch.shape[1:]))
+            known = Model(settings, [], batch.columns, kind.for_shape(batch.shape[1:]))
         values = batch.arranged(known.network.encoder.shape, known.columns)
         present, which = np.unique(as_labels(labels, len(batch)), return_inverse=True)
         check_same_kind(present, np.array(known.labels))
@@ -169,10 +169,9 @@ class Classifier(Estimator):
         if len(outputs) > MAX_CLASSES:
             raise InputError(f"{len(outputs)} classes are more than the limit of {MAX_CLASSES}; check the labels")
 
-        traces, rng = known.network.encoder.trace(values), np.random.default_rng([settings.seed, known.seen])
+        traces, rng = known.network.encoder.trace(values), np.random.default_rng([settings.seed, known.network.seen])
         lesson = Lesson(traces, targets, settings.passes, settings.k, rng, self._threads(), progress or unwatched)
-        network = known.network.taught(lesson)
-        self._model = Model(settings, list(outputs), known.columns, known.seen + len(batch), network, known.receipts)
+        self._model = Model(settings, list(outputs), known.columns, known.network.taught(lesson), known.receipts)
         return self
 
     def _arrange(self, batch: Examples) -> np.ndarray:

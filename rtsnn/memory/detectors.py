@@ -6,12 +6,13 @@ detector has one memory neuron in every zone of windows, which fires if the dete
 
 from functools import cache
 from math import prod
+from typing import NamedTuple
 
 import numpy as np
 
 from rtsnn.jit import helper, kernel
 from rtsnn.memory.bits import WORD
-from rtsnn.memory.blocks import charge, higher_below, highest, load, reaching, resting, store
+from rtsnn.memory.blocks import add_to_even, aligned, charge, higher, highest_below, load, reaching, resting, store
 from rtsnn.memory.retina import DIRECTIONS
 
 DETECTORS = 512
@@ -25,6 +26,7 @@ _GROWTH_STEPS = 30_000
 _SLOWEST_RATE = 0.02
 _WORDS = DETECTORS // WORD
 _BANK = 2 * WORD  # detectors charged together: their potentials fit the registers, and their weights the L1 cache
+_PAIRS = DIRECTIONS // 2  # neighbouring directions often spike together, so the kernel handles them in pairs
 
 
 def grow(grids: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -64,130 +66,139 @@ def _compete(patches: np.ndarray, weights: np.ndarray, wins: np.ndarray, potenti
 
 
 def in_banks(weights: np.ndarray) -> np.ndarray:
-    """Weights laid out for `fire`, starting on a cache line."""
-    spare = np.empty(weights.size + 32, np.int16)
-    banks = spare[-spare.ctypes.data % 64 // 2 :][: weights.size].reshape(-1, INPUTS, _BANK)
-    banks[:] = weights.reshape(INPUTS, -1, _BANK).swapaxes(0, 1)
+    """Weights laid out for `fire`."""
+    pairs = weights[::2] | weights[1::2].astype(np.int16) << 8
+    banks = aligned(pairs.size).reshape(-1, len(pairs), _BANK)
+    banks[:] = pairs.reshape(len(pairs), -1, _BANK).swapaxes(0, 1)
     return banks
+
+
+class _Scratch(NamedTuple):
+    """What the kernel works in, one image at a time."""
+
+    spikes: np.ndarray  # for each pair of inputs that spikes: the offset of its weights in a bank, and its leads
+    cells: np.ndarray  # running totals over the cells: of spikes, and of squared leads
+    arrivals: np.ndarray  # the spikes again, window by window
+    windows: np.ndarray  # for each window that is not quiet: its first arrival, and its position
+    potentials: np.ndarray  # of every detector in those windows
+    fired: np.ndarray  # which detectors fired in every window
 
 
 def fire(grids: np.ndarray, banks: np.ndarray, zones: tuple[int, int]) -> np.ndarray:
     """The codes of `grids`, with `zones` overlapping zones down and across."""
     count, rows, columns, _ = grids.shape
     down, across = rows - WINDOW + 1, columns - WINDOW + 1
-    codes = np.zeros((count, *zones, _WORDS), np.uint64)
-    spikes = np.empty(grids[0].size + 1, np.uint32), np.empty(grids[0].size + 1, np.int16)
-    cells = np.zeros((2, rows * columns + 1), np.int64)
-    arrivals = np.empty(down * across * INPUTS, np.uint32), np.empty(down * across * INPUTS, np.int16)
-    windows = np.zeros((down * across + 1, 3), np.uint32)
-    potentials = np.empty(down * across * DETECTORS, np.int16)
-    membership = _zones_of(down, zones[0]), _zones_of(across, zones[1])
-    _fire(grids, banks, membership, spikes, cells, arrivals, windows, potentials, codes)
+    scratch = _Scratch(
+        np.empty((rows * columns * _PAIRS + WORD, 2), np.int16),
+        np.zeros((2, rows * columns + 1), np.int64),
+        np.empty((down * across * WINDOW**2 * _PAIRS + WORD, 2), np.int16),
+        np.zeros((down * across + 1, 2), np.uint32),
+        aligned(down * across * DETECTORS),
+        np.empty((down * across, _WORDS), np.uint64),
+    )
+    codes = np.empty((count, *zones, _WORDS), np.uint64)
+    _fire(grids.view("<i8"), banks, _spans(down, zones[0]), _spans(across, zones[1]), scratch, codes)
     return codes.reshape(count, -1)
 
 
 @cache
-def _zones_of(positions: int, zones: int) -> np.ndarray:
-    """For each window position, the range of zones that hold it. Neighbouring zones overlap by half."""
-    step = positions / (zones + 0.5)
-    starts = np.floor(np.arange(zones) * step + 0.5)
-    stops = np.maximum(np.floor((np.arange(zones) + 2) * step + 0.5), starts + 1)
-    at = np.arange(positions)
-    return np.column_stack([np.searchsorted(stops, at, "right"), np.searchsorted(starts, at, "right")])
-
-
-Spikes = tuple[np.ndarray, np.ndarray]  # which input, and its lead
+def _spans(positions: int, zones: int) -> np.ndarray:
+    """The first and the past-last window position of each zone. Neighbouring zones overlap by half."""
+    edges = np.floor(np.arange(zones + 2) * positions / (zones + 0.5) + 0.5)
+    return np.minimum(np.column_stack([edges[:-2], edges[2:]]), positions).astype(np.uint32)
 
 
 @kernel
 def _fire(
-    grids: np.ndarray,
-    banks: np.ndarray,
-    membership: tuple[np.ndarray, np.ndarray],
-    spikes: Spikes,
-    cells: np.ndarray,
-    arrivals: Spikes,
-    windows: np.ndarray,
-    potentials: np.ndarray,
-    codes: np.ndarray,
+    grids: np.ndarray, banks: np.ndarray, down: np.ndarray, across: np.ndarray, scratch: _Scratch, codes: np.ndarray
 ) -> None:
+    spikes, cells, arrivals, windows, potentials, fired = scratch
+    _, rows, columns, _ = grids.shape
     for index, grid in enumerate(grids):
         _list_spikes(grid, spikes, cells)
-        active = _route_to_windows(spikes, cells, grid.shape[0], grid.shape[1], arrivals, windows)
+        active = _route_to_windows(spikes, cells, rows, columns, arrivals, windows)
         for bank in range(len(banks)):
             for window in range(active):
                 first, last = windows[window, 0], windows[window + 1, 0]
                 _integrate(banks[bank], arrivals, first, last, potentials, window * DETECTORS + bank * _BANK)
+        for word in range(fired.size):
+            fired.flat[word] = 0
         for window in range(active):
-            threshold = _winning_potential(potentials, window * DETECTORS)
-            down, across = membership[0][windows[window, 1]], membership[1][windows[window, 2]]
-            for word in range(_WORDS):
-                fired = reaching(load(potentials, window * DETECTORS + word * WORD), threshold)
-                for zone_row in range(down[0], down[1]):
-                    for zone_column in range(across[0], across[1]):
-                        codes[index, np.uint64(zone_row), np.uint64(zone_column), word] |= fired
+            _pick_winners(potentials, window * DETECTORS, fired[windows[window, 1]])
+        for row, (top, bottom) in enumerate(down):
+            for column, (left, right) in enumerate(across):
+                _pool(fired, columns - WINDOW + 1, top, bottom, left, right, codes[index, row, column])
 
 
 @helper
-def _list_spikes(grid: np.ndarray, spikes: Spikes, cells: np.ndarray) -> None:
-    """List the inputs that spike. `cells` gets running totals, cell by cell, of spikes and of squared leads."""
-    sources, leads = spikes
-    found, energy = 0, np.int64(0)
-    for cell in range(grid.shape[0] * grid.shape[1]):
-        for direction in range(DIRECTIONS):
-            lead = grid.flat[cell * DIRECTIONS + direction]
-            sources[np.uint64(found)], leads[np.uint64(found)] = cell * DIRECTIONS + direction, lead
-            found += lead > 0
-            energy += np.int64(lead) ** 2
+def _list_spikes(grid: np.ndarray, spikes: np.ndarray, cells: np.ndarray) -> None:
+    """Each cell of `grid` is one word, with a byte for the lead of each direction."""
+    found = energy = 0
+    for cell in range(grid.size):
+        leads = grid.flat[cell]
+        if leads != 0:
+            for pair in range(_PAIRS):
+                both = (leads >> 16 * pair) & 0xFFFF
+                spikes[np.uint64(found), 0], spikes[np.uint64(found), 1] = (cell * _PAIRS + pair) * _BANK, both
+                found += both > 0
+                energy += (both & 0xFF) ** 2 + (both >> 8) ** 2
         cells[0, cell + 1], cells[1, cell + 1] = found, energy
 
 
 @helper
 def _route_to_windows(
-    spikes: Spikes, cells: np.ndarray, rows: int, columns: int, arrivals: Spikes, windows: np.ndarray
+    spikes: np.ndarray, cells: np.ndarray, rows: int, columns: int, arrivals: np.ndarray, windows: np.ndarray
 ) -> int:
-    """List the spikes that reach each active window, which gets a row of `windows`: first arrival, row, column."""
+    """List the spikes that reach each window that is not quiet. Offsets may wrap around until they are shifted."""
     active = found = 0
     for row in range(rows - WINDOW + 1):
         for column in range(columns - WINDOW + 1):
-            energy = 0
+            energy, end = 0, found
             for line in range(WINDOW):
                 cell = (row + line) * columns + column
-                energy += cells[1, cell + WINDOW] - cells[1, cell]
-            if energy < _QUIET:
-                continue
-            for line in range(WINDOW):
-                cell = (row + line) * columns + column
-                first, last = cells[0, cell], cells[0, cell + WINDOW]
-                shift = (line * WINDOW - cell) * DIRECTIONS
-                for spike in range(last - first):
-                    here, there = np.uint64(first + spike), np.uint64(found + spike)
-                    arrivals[0][there], arrivals[1][there] = (spikes[0][here] + shift) * _BANK, spikes[1][here]
-                found += last - first
-            windows[active, 1], windows[active, 2] = row, column
-            active += 1
-            windows[active, 0] = found
+                left, right = np.uint64(cell), np.uint64(cell + WINDOW)
+                shift = np.int16((line * WINDOW - cell) * _PAIRS * _BANK)
+                # One block holds every spike that a line can have; the next line overwrites the surplus.
+                store(arrivals, 2 * end, add_to_even(load(spikes, 2 * cells[0, left]), shift))
+                end += cells[0, right] - cells[0, left]
+                energy += cells[1, right] - cells[1, left]
+            if energy >= _QUIET:
+                windows[active, 1], windows[active + 1, 0] = row * (columns - WINDOW + 1) + column, end
+                active, found = active + 1, end
     return active
 
 
 @helper
-def _integrate(bank: np.ndarray, arrivals: Spikes, first: int, last: int, potentials: np.ndarray, at: int) -> None:
+def _integrate(bank: np.ndarray, arrivals: np.ndarray, first: int, last: int, potentials: np.ndarray, at: int) -> None:
     """potential = sum(weight * lead): a spike charges its targets from its step until the last."""
-    offsets, leads = arrivals
     low, high = resting(), resting()
     for spike in range(first, last):
-        low = charge(low, load(bank, offsets[spike]), leads[spike])
-        high = charge(high, load(bank, np.int64(offsets[spike]) + WORD), leads[spike])
+        offset, leads = arrivals[spike, 0], arrivals[spike, 1]
+        low = charge(low, load(bank, offset), leads)
+        high = charge(high, load(bank, offset + WORD), leads)
     store(potentials, at, low)
     store(potentials, at + WORD, high)
 
 
 @helper
-def _winning_potential(potentials: np.ndarray, at: int) -> np.int16:
+def _pick_winners(potentials: np.ndarray, at: int, fired: np.ndarray) -> None:
+    """Fire the highest detectors of a window. Those that share a lane count as one winner, which saves a search."""
+    lanes = load(potentials, at)
+    for word in range(1, _WORDS):
+        lanes = higher(lanes, load(potentials, at + word * WORD))
     threshold = np.int16(2**15 - 1)
     for _ in range(_WINNERS):
-        best = resting()
-        for word in range(_WORDS):
-            best = higher_below(best, load(potentials, at + word * WORD), threshold)
-        threshold = highest(best)
-    return max(threshold, np.int16(1))
+        threshold = highest_below(lanes, threshold)
+    for word in range(_WORDS):
+        fired[word] = reaching(load(potentials, at + word * WORD), max(threshold, np.int16(1)))
+
+
+@helper
+def _pool(fired: np.ndarray, width: int, top: int, bottom: int, left: int, right: int, zone: np.ndarray) -> None:
+    for half in range(0, _WORDS, 4):
+        a = b = c = d = np.uint64(0)
+        for row in range(top, bottom):
+            for column in range(left, right):
+                at = (row * width + column) * _WORDS + half
+                a, b, c, d = a | fired.flat[at], b | fired.flat[at + 1], c | fired.flat[at + 2], d | fired.flat[at + 3]
+        zone[half], zone[half + 1], zone[half + 2], zone[half + 3] = a, b, c, d

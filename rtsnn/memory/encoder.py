@@ -42,6 +42,10 @@ class Encoder(Part, frozen=True, tag_field="kind"):
         """One code a trace."""
         raise NotImplementedError
 
+    def covers(self, traces: np.ndarray) -> bool:
+        """Whether this wiring can tell such examples apart, though it was not grown from them."""
+        return True
+
     def check(self) -> None:
         """Refuse stored fields that would take a kernel out of bounds."""
         raise NotImplementedError

@@ -8,13 +8,14 @@ import numpy as np
 from msgspec.structs import replace
 
 from rtsnn.jit import kernel
-from rtsnn.memory.bits import pack
+from rtsnn.memory.bits import count, pack
 from rtsnn.memory.encoder import Encoder, require, require_array
 
 _MIXTURES = 1024
 _TUNED = 4  # neurons to a mixture
 _HALF_WIDTH = 0.8  # of a neuron's receptive field, in standard deviations of its mixture
 _KNEE = 3.0  # standard deviations from the mean at which a feature's tails start to be compressed
+_LEAST_FIRING = 0.25  # of the neurons; examples like those that they were grown from fire over a third
 _GROWTH_ROWS = 5000
 
 
@@ -65,6 +66,9 @@ class FeatureEncoder(Encoder, frozen=True, tag="features"):
         fired = np.empty((len(traces), _TUNED, _MIXTURES), bool)
         _tune(self._mix(traces), self.preferred, fired)
         return pack(fired.reshape(len(traces), -1))
+
+    def covers(self, traces: np.ndarray) -> bool:
+        return bool(count(self.encode(traces)).mean() >= _LEAST_FIRING * self.neurons)
 
     def check(self) -> None:
         features = prod(self.shape)

@@ -65,7 +65,7 @@ class ImageEncoder(Encoder, frozen=True, tag="image"):
         require(all(1 <= count <= _MOST_ZONES for count in self.zones), "zones")
         require(len(self.weights) == len(self._views), "number of views")
         for weights in self.weights:
-            require_array("detectors", weights, np.uint8, (detectors.INPUTS, detectors.DETECTORS))
+            require_array("detectors", weights, np.uint8, (detectors.INPUTS, detectors.DETECTORS), high=127)
             require(np.linalg.norm(weights, axis=0).max() < 1.1 * detectors.WEIGHT_SCALE, "values in detectors")
 
     @property

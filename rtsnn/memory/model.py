@@ -39,7 +39,6 @@ class Model(Part, frozen=True):
     settings: Settings
     labels: list[int | str]  # of each output, in the order learnt
     columns: tuple[str, ...] | None  # the features' names, if they had any
-    seen: Annotated[int, Meta(ge=0, lt=2**62)]  # examples, in all lessons
     network: StandardNetwork | PatentNetwork
     receipts: tuple[str, ...] = ()  # ids of the latest lessons that a daemon acknowledged
 

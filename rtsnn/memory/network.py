@@ -16,7 +16,7 @@ from rtsnn.memory.encoder import Encoder, Part, require, require_array
 Block = TypeVar("Block")
 Progress = Callable[[str, int, int], None]  # a stage's name, the examples done, and how many it has
 
-BLOCK = 256  # examples that go through the layers together, and stay in the cache
+BLOCK = 512  # examples that go through the layers together, and stay in the cache
 _FEWEST_REHEARSED = 500  # old assemblies a pass
 _CALIBRATION_EXAMPLES = 2000
 
@@ -51,12 +51,13 @@ class Network(Part, frozen=True, tag_field="preset"):
     encoder: Encoder
     weights: np.ndarray  # (memory neurons, classes)
     pools: list[Pool]  # one a class
+    seen: int  # examples, in all lessons
     grown_from: int  # how many examples the encoder and weights were last built from
     sharpness: float = 1.0  # scales the evidence, so that probabilities match how often they come true
 
     @classmethod
     def blank(cls, encoder: Encoder) -> Self:
-        return cls(encoder, np.empty((encoder.neurons, 0), np.float32), [], 0)
+        return cls(encoder, np.empty((encoder.neurons, 0), np.float32), [], 0, 0)
 
     def respond(self, traces: np.ndarray, association: bool) -> tuple[np.ndarray, np.ndarray]:
         """The codes of `traces`, and `(traces, classes)` evidence: log probabilities, up to a constant a row."""
@@ -71,38 +72,47 @@ class Network(Part, frozen=True, tag_field="preset"):
 
     def taught(self, lesson: Lesson) -> Self:
         """The network after a lesson, with what it remembers rehearsed so that old classes are not forgotten."""
-        remembered = self._remembered(lesson)
-        old = sum(len(pool.codes) for pool in remembered)
-        old_targets = [np.full(len(pool.codes), target) for target, pool in enumerate(remembered)]
-        traces = np.concatenate([*(pool.traces for pool in remembered), lesson.traces])
-        targets = np.concatenate([*old_targets, lesson.targets])
-        whole = lesson._replace(traces=traces, targets=targets)
-        classes = int(targets.max()) + 1
-
-        # Starting again pays while it loses little: when the examples have doubled, or a young model meets a class.
-        regrow = len(traces) >= 2 * self.grown_from or (classes > len(self.pools) and old >= self.grown_from / 2)
-        if regrow:
-            network = replace(self.blank(self.encoder.grown(traces, targets, lesson.rng)), grown_from=len(traces))
-            codes = network._encode(traces, lesson)
-        else:
-            network = self
-            codes = np.concatenate([*(pool.codes for pool in remembered), self._encode(lesson.traces, lesson)])
-
-        network = replace(network, weights=np.pad(network.weights, ((0, 0), (0, classes - network.weights.shape[1]))))
-        if regrow:
+        pools = self._remembered(lesson)
+        old_targets = (np.full(len(pool.codes), target) for target, pool in enumerate(pools))
+        whole = lesson._replace(
+            traces=np.concatenate([*(pool.traces for pool in pools), lesson.traces]),
+            targets=np.concatenate([*old_targets, lesson.targets]),
+        )
+        old, classes = len(whole.traces) - len(lesson.traces), int(whole.targets.max()) + 1
+        network = replace(self, seen=self.seen + len(lesson.traces))
+        if network._outgrown_by(whole, lesson):
+            encoder = self.encoder.grown(whole.traces, whole.targets, lesson.rng)
+            unwired = np.zeros((encoder.neurons, classes), np.float32)
+            network = replace(network, encoder=encoder, weights=unwired, grown_from=len(whole.traces))
+            codes, rehearsed, pools = network._encode(whole), old, []
             network = replace(network, sharpness=network._calibrated(whole, codes))
-        rehearsed = old if regrow else max(_FEWEST_REHEARSED, 4 * len(lesson.traces))
-        weights = network._trained(whole, codes, self._schedule(lesson, np.arange(old, len(traces)), old, rehearsed))
+        else:
+            network = replace(network, weights=np.pad(self.weights, ((0, 0), (0, classes - len(pools)))))
+            codes = np.concatenate([*(pool.codes for pool in pools), self._encode(lesson)])
+            rehearsed = max(_FEWEST_REHEARSED, 4 * len(lesson.traces))
+        weights = network._trained(whole, codes, self._schedule(lesson, np.arange(old, len(codes)), old, rehearsed))
+        return replace(network, weights=weights, pools=list(self._imprinted(whole, codes, old, pools)))
 
-        room, pools = assemblies.capacity(self.encoder, classes), []
+    def _outgrown_by(self, whole: Lesson, lesson: Lesson) -> bool:
+        """Whether to start again from the examples at hand, which loses what was learnt from any others."""
+        if len(self.pools) < 2 and lesson.targets.max() >= len(self.pools):
+            return True  # there is no decision to lose
+        new_class = lesson.targets >= len(self.pools)
+        if new_class.any() and not self.encoder.covers(lesson.traces[new_class][:BLOCK]):
+            return True
+        return 2 * len(whole.traces) >= self.seen and (new_class.any() or len(whole.traces) >= 2 * self.grown_from)
+
+    def _imprinted(self, whole: Lesson, codes: np.ndarray, old: int, reusable: list[Pool]) -> Iterator[Pool]:
+        """Each class's pool, chosen from its `old` assemblies and the examples after them."""
+        classes = int(whole.targets.max()) + 1
+        room = assemblies.capacity(self.encoder, classes)
         for target in range(classes):
-            members = np.flatnonzero(targets == target)
-            if regrow or members[-1] >= old or len(members) > room:
-                members = members[assemblies.choose(codes[members], members >= old, room, lesson.rng)]
-                pools.append(Pool.imprinted(traces[members], codes[members]))
+            members = np.flatnonzero(whole.targets == target)
+            if reusable and members[-1] < old and len(members) <= room:
+                yield reusable[target]
             else:
-                pools.append(remembered[target])
-        return replace(network, weights=weights, pools=pools)
+                members = members[assemblies.choose(codes[members], members >= old, room, whole.rng)]
+                yield Pool.imprinted(whole.traces[members], codes[members])
 
     def _remembered(self, lesson: Lesson) -> list[Pool]:
         """The pools without what the lesson teaches again, so that a corrected label replaces the old one."""
@@ -111,11 +121,12 @@ class Network(Part, frozen=True, tag_field="preset"):
         repeated, pools = {trace.tobytes() for trace in lesson.traces}, []
         for pool in self.pools:
             kept = np.array([trace.tobytes() not in repeated for trace in pool.traces])
-            # A class keeps its last assemblies: it is never left with none.
-            pools.append(pool if kept.all() or not kept.any() else Pool.imprinted(pool.traces[kept], pool.codes[kept]))
+            changed = kept.any() and not kept.all()  # a class is never left with no assembly
+            pools.append(Pool.imprinted(pool.traces[kept], pool.codes[kept]) if changed else pool)
         return pools
 
-    def _encode(self, traces: np.ndarray, lesson: Lesson) -> np.ndarray:
+    def _encode(self, lesson: Lesson) -> np.ndarray:
+        traces = lesson.traces
         codes, done = np.empty((len(traces), self.encoder.neurons // WORD), np.uint64), 0
         for block in in_blocks(self.encoder.encode, traces, lesson.threads):
             codes[done : done + len(block)] = block
@@ -151,7 +162,7 @@ class Network(Part, frozen=True, tag_field="preset"):
 
     def check(self) -> None:
         self.encoder.check()
-        require(self.pools and self.grown_from > 0 and 0 < self.sharpness < 100, "learning state")
+        require(self.pools and 0 < self.grown_from <= self.seen < 2**62 and 0 < self.sharpness < 100, "learning state")
         require_array("output weights", self.weights, np.float32, (self.encoder.neurons, len(self.pools)), 0, 1e12)
         for pool in self.pools:
             pool.check(self.encoder)

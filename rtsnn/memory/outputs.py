@@ -89,7 +89,7 @@ def _teach(
         firing, target = scratch[: list_firing(codes[example], scratch)], targets[example]
         _integrate(firing, weights, potentials)
         own, potentials[target] = potentials[target], -1
-        rival = potentials[: len(margins)].argmax()
+        rival = int(potentials[: len(margins)].argmax())
         if own - potentials[rival] > margins[target]:
             continue
         for neuron in firing:
@@ -99,6 +99,8 @@ def _teach(
 
 
 @helper
-def _set(weights: np.ndarray, excess: np.ndarray, neuron: int, output: int, weight: float, lateness: float) -> None:
+def _set(
+    weights: np.ndarray, excess: np.ndarray, neuron: int, output: int, weight: np.float32, lateness: float
+) -> None:
     excess[neuron, output] += lateness * (weight - weights[neuron, output])
     weights[neuron, output] = weight

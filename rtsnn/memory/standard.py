@@ -11,6 +11,7 @@ from rtsnn.memory.images import ImageEncoder
 from rtsnn.memory.network import Lesson, Network
 
 _CANDIDATES = 3  # classes whose assemblies are asked
+_REACH = 1.5 * outputs.MARGIN  # how far behind the leader such a class may be
 _RECALLED = 5  # assemblies that answer
 _FOCUS = 20.0  # how fast an assembly's say falls off with its distance behind the nearest
 _ECHO = 0.6  # the say of the recalled assemblies, where the example itself has 1
@@ -40,8 +41,9 @@ class StandardNetwork(Network, frozen=True, tag="standard"):
         candidates = np.argsort(-potentials, axis=1)[:, :_CANDIDATES]
         largest = max(len(pool.codes) for pool in self.pools)
         similarity = np.full((*candidates.shape, largest), -np.inf, np.float32)
-        for target in np.unique(candidates):
-            rows, ranks = np.nonzero(candidates == target)
+        in_reach = np.take_along_axis(potentials, candidates, axis=1) > potentials.max(axis=1, keepdims=True) - _REACH
+        for target in set(candidates[in_reach].tolist()):
+            rows, ranks = np.nonzero(in_reach & (candidates == target))
             pool = self.pools[target]
             similarity[rows, ranks, : len(pool.codes)] = pool.similarity(codes[rows])
         similarity = similarity.reshape(len(codes), -1)

@@ -37,7 +37,7 @@ def has_part(path: Path, part_names: tuple[str, ...]) -> bool:
 
 
 def read_npz(path: Path, part_names: tuple[str, ...]) -> Dataset:
-    with _reading(path), np.lib.npyio.NpzFile(path) as archive:
+    with _reading(path), path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
         examples, labels = (_find(archive.files, keys, part_names) for keys in (_EXAMPLE_KEYS, _LABEL_KEYS))
         if examples is None or labels is None:
             raise InputError(f"holds {', '.join(archive.files)}; save it with numpy.savez(path, x=examples, y=labels)")
