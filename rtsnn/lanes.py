@@ -68,6 +68,14 @@ def pack(**fields: Any) -> np.ndarray:
     return records
 
 
+def bundle(**fields: Any) -> np.ndarray:
+    """One aligned record that holds every constant, since each argument of a kernel costs time on every call."""
+    values = {name: np.asarray(value) for name, value in fields.items()}
+    records = aligned(1, record("", **{name: (value.dtype, value.shape) for name, value in values.items()}))
+    records[0] = tuple(values.values())
+    return records
+
+
 class _Vector(types.Type):
     def __init__(self, element: types.Type) -> None:
         self.element = element

@@ -1,0 +1,85 @@
+"""The resonator bank. A band is two FHN nodes in series, and the bands add up to the delayed input."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rtsnn.fhn.nodes import Constants, flush_tiny, step
+from rtsnn.jit import helper
+from rtsnn.lanes import WIDTH, Lanes, lanes, pack, record, splat
+
+LATENCY_S = 0.012
+MAX_BLOCKS = 11  # at 192 kHz
+BANDS = record("v1 w1 v2 w2 cubic")
+
+_HALF_WIDTH = 0.95  # of one node's resonance, in band spacings
+_READ_AT = 2.3  # when a band's ringing is read, in decay times; sooner would blur the bands, later would need more
+_LOWEST_HZ = 50  # below this the sum need not be flat
+_POINTS_A_BAND = 6
+_RIDGE = 1e-4
+
+
+class Bank(NamedTuple):
+    centres_hz: np.ndarray
+    constants: np.ndarray
+    """For each block of bands: those of `ring`, and `to_power`, which scales a covariance with the input to a power."""
+    lags: np.ndarray
+    """For each block, the frames by which its output trails the input."""
+    latency: int
+
+
+def design(sample_rate: float) -> Bank:
+    """Tune the nodes, then solve for the mix of each band's `v` and `w` that makes the sum flat."""
+    edges = _spread_out(sample_rate)
+    probes, edges = edges[1:-1], edges[::_POINTS_A_BAND]
+    centres, latency = (edges[1:] + edges[:-1]) / 2, int(LATENCY_S * sample_rate)
+    decay = 2 * np.pi * _HALF_WIDTH * np.diff(edges) / sample_rate
+    retain = np.exp(-2 * decay)
+    gain = (1 - retain) / 2
+    recovery = (1 + retain) * (1 - np.cos(2 * np.pi * centres / sample_rate)) / gain
+    lags = np.minimum(np.rint(_READ_AT / decay.reshape(-1, WIDTH).mean(axis=1)), latency - 1).astype(np.int64)
+
+    delay = np.exp(-2j * np.pi * probes / sample_rate)[:, None]
+    node = gain * (1 - delay) / (1 - (1 + retain - gain * recovery) * delay + retain * delay**2)
+    v = node * (1 + delay) * node / delay ** np.repeat(lags, WIDTH)
+    w = v * recovery / (1 - delay)
+    read_v, read_w = np.split(_flattest_mix(np.hstack([v, w]), np.where(probes < _LOWEST_HZ, 0.05, 1)), 2)
+    response, widths = read_v * v + read_w * w, np.gradient(probes)
+    to_power = widths @ np.abs(response) ** 2 / (widths @ response.real)
+    constants = pack(retain=retain, gain=gain, recovery=recovery, read_v=read_v, read_w=read_w, to_power=to_power)
+    return Bank(centres, constants, lags, latency)
+
+
+def _spread_out(sample_rate: float) -> np.ndarray:
+    """Bands lie 36 Hz apart where harmonics can be told apart, then 5%, then ever wider above speech."""
+    hz = np.linspace(0, 1, 2049) ** 2 * sample_rate / 2
+    spacing = np.sqrt(36**2 + (0.05 * hz) ** 2 + (hz**2 / 300e3) ** 2)
+    bands_below = np.r_[0, np.cumsum(np.diff(hz) / spacing[1:])]
+    bands = WIDTH * round(bands_below[-1] / WIDTH)
+    return np.interp(np.linspace(0, bands_below[-1], _POINTS_A_BAND * bands + 1), bands_below, hz)
+
+
+def _flattest_mix(responses: np.ndarray, importance: np.ndarray) -> np.ndarray:
+    """The real weights that bring the sum of the columns closest to one."""
+    peaks = np.abs(responses).max(axis=0)
+    scaled = responses / peaks * importance[:, None]
+    products = scaled.real.T @ scaled.real + scaled.imag.T @ scaled.imag
+    return np.linalg.solve(products + _RIDGE * np.eye(len(peaks)), importance @ scaled.real) / peaks
+
+
+@helper
+def ring(block: Any, constants: Any, x: Lanes) -> Lanes:
+    """Step a block of bands, and return their outputs. The sum of v1's last two values is in phase with `x`."""
+    band, fixed = lanes(block), lanes(constants)
+    tuning = Constants(fixed.retain, fixed.gain, band.cubic, splat(1), fixed.recovery)
+    v1, w1 = step(band.v1, band.w1, x, tuning)
+    v2, w2 = step(band.v2, band.w2, v1 + band.v1, tuning)
+    band.v1, band.w1, band.v2, band.w2 = v1, w1, v2, w2
+    return fixed.read_v * v2 + fixed.read_w * w2
+
+
+@helper
+def come_to_rest(block: Any) -> None:
+    band = lanes(block)
+    band.v1, band.w1 = flush_tiny(band.v1), flush_tiny(band.w1)
+    band.v2, band.w2 = flush_tiny(band.v2), flush_tiny(band.w2)

@@ -1,0 +1,39 @@
+"""The covariance that noise alone gives each band, learnt with no noise sample."""
+
+from typing import Any
+
+from rtsnn.jit import helper
+from rtsnn.lanes import FLOATS, WIDTH, Lanes, clip, lanes, load, minimum, record, store
+
+SPANS, SPAN_S = 4, 0.35  # a ring of minima; speech is taken to pause in each band within its length
+FOLLOW_S = 0.27
+FLOOR = record("noise", minima=(FLOATS, SPANS))
+
+_LEAST, _MOST = 3.9, 24.0  # times the minimum
+_STEP_UP = 2.0
+
+
+@helper
+def lowest(floor: Any, power: Lanes, span: int, fresh: bool) -> Lanes:
+    """Note `power` in the current span, which it opens if `fresh`, and return the least of all spans."""
+    least = power if fresh else minimum(power, load(floor.minima, span * WIDTH))
+    store(floor.minima, span * WIDTH, least)
+    for other in range(SPANS):
+        least = minimum(least, load(floor.minima, other * WIDTH))
+    return least
+
+
+@helper
+def assume(floor: Any, power: Lanes) -> Lanes:
+    """Fill every span with `power`, for want of anything earlier."""
+    for span in range(SPANS):
+        store(floor.minima, span * WIDTH, power)
+    return power
+
+
+@helper
+def follow(floor: Any, power: Lanes, least: Lanes, gate: Lanes, rate: float) -> None:
+    """Move towards `power` while the gate is shut. The minimum bounds the result, so that a gate cannot stick."""
+    noise = lanes(floor).noise
+    noise += rate * (1 - gate) * (1 - gate) * (minimum(power, _STEP_UP * noise) - noise)
+    lanes(floor).noise = clip(noise, _LEAST * least, _MOST * least)

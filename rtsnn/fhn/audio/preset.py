@@ -1,0 +1,70 @@
+"""The `audio` preset's constants, and what it shows of its bands."""
+
+import numpy as np
+
+from rtsnn.fhn import window
+from rtsnn.fhn.audio import bank, channel, gate, intake
+from rtsnn.fhn.graph import REWIRING, by_block, link_weights
+from rtsnn.fhn.population import WHOLE, Parts, Scratch, per_node
+from rtsnn.lanes import WIDTH, bundle
+from rtsnn.readout import NodeReadout
+from rtsnn.settings import AudioSettings
+
+WINDOW_S = 0.032
+_SHORTEST_HOP_S, _LONGEST_HOP_S = 0.001, 0.016
+
+
+class Audio:
+    def __init__(self, settings: AudioSettings, parts: Parts = WHOLE) -> None:
+        rate = settings.sample_rate
+        bands = bank.design(rate)
+        hop = round(
+            np.clip(window.hop_frames(settings, WINDOW_S * rate), _SHORTEST_HOP_S * rate, _LONGEST_HOP_S * rate)
+        )
+        self.nodes, self.latency = len(bands.centres_hz), bands.latency
+        weights = link_weights(self.nodes, REWIRING, settings.seed)
+        links = by_block(weights / weights.sum(axis=1, keepdims=True))
+        line_ends, past_frames = np.cumsum(self.latency - bands.lags), 2 ** self.latency.bit_length()
+        self.channel = channel.layout(past_frames, line_ends[-1])
+        voting = gate.design(bands.centres_hz, hop / rate)
+        self._scratch = Scratch(gate.SCRATCH)
+        self._design = bundle(
+            bank=_padded(bands.constants),
+            weights=_padded(voting.pop("weights")),
+            shares=_padded(voting.pop("shares")),
+            links=_padded(links, bank.MAX_BLOCKS * WIDTH),
+            **voting,
+            intake=intake.design(rate, hop),
+            lags=_padded(bands.lags),
+            line_ends=_padded(line_ends * WIDTH),
+            blocks=len(links),
+            link_count=links.shape[1],
+            past_frames=past_frames,
+            latency=self.latency,
+            hop=hop,
+            hop_s=hop / rate,
+            cubic=channel.CUBIC * parts.cubic,
+            coupled=parts.coupling,
+            gated=parts.window,
+        )
+
+    def start(self, state: np.ndarray) -> None:
+        pass
+
+    def run(self, state: np.ndarray, samples: np.ndarray) -> None:
+        rows = np.ndarray((len(state), state.itemsize), np.uint8, state)  # type: ignore[arg-type]
+        channel.run(samples, rows, self._design, self._scratch.records)
+
+    def readout(self, state: np.ndarray) -> NodeReadout:
+        nodes, gates, constants = state["now"]["bands"], state["now"]["gate"]["bands"], self._design["bank"]
+        outputs = constants["read_v"] * nodes["v2"] + constants["read_w"] * nodes["w2"]
+        outputs = outputs * state["now"]["intake"]["unit"][:, None, None]
+        outputs = np.clip(outputs, -np.finfo(np.float32).max, np.finfo(np.float32).max).astype(np.float32)
+        return NodeReadout(*(per_node(field, self.nodes) for field in (outputs, gates["correlation"], gates["gate"])))
+
+
+def _padded(blocks: np.ndarray, *row: int) -> np.ndarray:
+    """Give a table the same shape at every sample rate."""
+    table = np.zeros((bank.MAX_BLOCKS, *row), blocks.dtype)
+    table[tuple(map(slice, blocks.shape))] = blocks
+    return table
