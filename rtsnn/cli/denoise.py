@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--separator", type=_separator, metavar="CHAR", help="between cells: a character, tab or space")
     group.add_argument("--format", help="of raw samples: s16le, s24le, s32le, f32le, f64le, u8, ...")
     group.add_argument("--channels", type=int, metavar="N", help="of raw samples (default: 1)")
-    add_denoiser_arguments(parser, default_preset="audio for speech and music, sensor for all else")
+    add_denoiser_arguments(parser, default_preset="audio for sound that comes and goes, such as speech; else sensor")
 
 
 def run(args: argparse.Namespace) -> None:

@@ -15,7 +15,7 @@ from rtsnn.io.recording import format_rate
 from rtsnn.io.trace import Summary, Traced
 
 _WIDTH_IN, _ROW_IN = 14, 2.1
-_SPECTROGRAM_RANGE_DB = 70
+_SPECTROGRAM_RANGE_DB = 60
 _TIME_UNITS = ((7200, 3600, "h"), (600, 60, "min"), (0.5, 1, "s"), (5e-4, 1e-3, "ms"), (0, 1e-6, "µs"))
 _GATES_EXPLAINED = (
     "Each row is one model neuron that follows the input in its own way.\n"
@@ -139,7 +139,9 @@ class _Drawing:
         gates = np.array(list(self._trace.gates.values()) or [np.zeros(1)]).T
         extent = (0, max(self._trace.gates, default=1) * self._tick, -0.5, len(gates) - 0.5)
         top = float(gates.max()) or 1
-        image = axes.imshow(gates, "Blues", aspect="auto", origin="lower", extent=extent, norm=PowerNorm(0.5, 0, top))
+        # Where the nodes share one whole between them, most weights are small but still matter.
+        shading = PowerNorm(1 if self._trace.settings.preset == "audio" else 0.5, 0, top)
+        image = axes.imshow(gates, "Blues", aspect="auto", origin="lower", extent=extent, norm=shading)
         axes.set(title=title, xlabel=self._time_label, xlim=(0, self._trace.fed * self._tick))
         axes.set_ylabel(_NODE_LABELS.get(self._trace.settings.preset, "node"))
         axes.locator_params("y", integer=True)

@@ -34,7 +34,7 @@ def default_preset(source: Source, settings_given: Iterable[str] = ()) -> tuple[
     if isinstance(source, SoundFileSource):
         excerpts = source.excerpts(_EXCERPTS, _EXCERPT_S)
         if not any(comes_and_goes(samples, source.sample_rate) for samples in excerpts):
-            return "sensor", "audio would remove this steady sound as noise (--preset audio insists)"
+            return "sensor", "audio would remove sound this steady or short (--preset audio overrides)"
     return "audio", ""
 
 

@@ -69,7 +69,9 @@ def find_layout(head: bytes, separator: bytes | None = None) -> Layout:
         shapes[_shape(cells)] += position**2
     del shapes[()]
     if not shapes:
-        raise NoSamplesError("found no rows of numbers; if it is a table, name its separator with --separator")
+        raise NoSamplesError(
+            "found no rows of numbers; check the export, or name an unusual separator with --separator"
+        )
     shape = shapes.most_common(1)[0][0]
 
     above = _rows_above_samples(readings[chosen], shape)
@@ -122,7 +124,7 @@ def _fits(cells: list[bytes], shape: Shape) -> bool:
         return False
     found = [_kind(cells[index]) for index, _ in shape]
     agreeing = sum(kind == wanted for kind, (_, wanted) in zip(found, shape, strict=True))
-    if found[0] == Kind.WORD and not _DIGIT.search(cells[shape[0][0]]):
+    if found[0] == Kind.WORD and not any(map(str.isdecimal, cell_text(cells[shape[0][0]]))):
         return False
     if found[0] not in (shape[0][1], Kind.ABSENT):
         return 2 * agreeing > len(shape)
