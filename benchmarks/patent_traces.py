@@ -1,4 +1,4 @@
-"""Membrane traces of the patent's memory layer: a passive neuron, and an excitation ring, as grown on MNIST."""
+"""Membrane traces of the patent's memory layer: a passive neuron, and excitation rings."""
 
 import argparse
 from pathlib import Path
@@ -15,7 +15,7 @@ COLOURS = AFTER, ACCENT, "#2b8a3e"
 PEAK_MV = -45  # a spike is drawn up to here
 
 
-def draw(axes: Axes, layer: lif.LifEncoder, input_ms: np.ndarray, names: dict[int, str], title: str) -> lif.Spikes:
+def draw(axes: Axes, layer: lif.LifEncoder, input_ms: np.ndarray, names: dict[int, str], title: str) -> None:
     voltages = np.empty((lif.DURATION_MS, lif.NEURONS), np.float32)
     spikes = layer.simulate(input_ms, voltages)
     voltages[spikes.times_ms, spikes.neurons] = PEAK_MV
@@ -23,17 +23,23 @@ def draw(axes: Axes, layer: lif.LifEncoder, input_ms: np.ndarray, names: dict[in
         axes.plot(voltages[:, neuron], color=colour, label=name)
     axes.axhline(lif.THRESHOLD_MV, color="grey", linestyle=":", label="threshold")
     axes.set(title=title, xlabel="time (ms)", ylabel="membrane potential (mV)", ylim=(-71, -40))
-    return spikes
 
 
-def busiest_ring(layer: lif.LifEncoder, images: np.ndarray) -> tuple[np.ndarray, list[int]]:
-    """The input, and the three neurons linked in a circle, of which even the quietest fires most."""
-    linked = np.zeros((lif.NEURONS, lif.NEURONS), bool)
-    linked[tuple(layer.links.T)] = True
-    rings = np.array([(a, b, c) for a, b in layer.links for c in np.flatnonzero(linked[b] & linked[:, a])])
+def pattern(inputs: dict[int, int]) -> np.ndarray:
+    input_ms = np.full(lif.NEURONS, lif.SILENT, np.int16)
+    input_ms[list(inputs)] = list(inputs.values())
+    return input_ms
+
+
+def busiest_pair(layer: lif.LifEncoder, images: np.ndarray) -> tuple[np.ndarray, list[int]]:
+    """The input, and the two neurons linked both ways, that ring longest. Such pairs are most of the rings grown."""
+    links = layer.links.tolist()
+    pairs = np.array([link for link in links if link[::-1] in links])
     counts = np.array([np.bincount(train.neurons, minlength=lif.NEURONS) for train in layer.spikes(images)])
-    image, ring = np.unravel_index(counts[:, rings].min(axis=2).argmax(), (len(images), len(rings)))
-    return lif.input_times(images)[image], rings[ring].tolist()
+    beats = counts[:, pairs].min(axis=2)
+    print(f"{len(pairs) // 2} pairs grew; one rings on {np.mean(beats.max(axis=1) > 3):.0%} of {len(images)} images")
+    image, pair = np.unravel_index(beats.argmax(), beats.shape)
+    return lif.input_times(images)[image], pairs[pair].tolist()
 
 
 def main() -> None:
@@ -48,23 +54,26 @@ def main() -> None:
         "With both: it fires": {passive: 5, active: 15},
     }
     OUT.parent.mkdir(exist_ok=True)
-    with picture(OUT, 12, 7) as figure:
-        panels = figure.subplot_mosaic("ABC;RRR")
+    triangle = lif.LifEncoder(layer.shape, np.array([(0, 1), (1, 2), (2, 3), (3, 1)], np.uint16))
+    rings = {
+        "A ring of three, wired as the patent draws it, oscillates and dies out": (
+            triangle,
+            pattern({0: 8, 1: 0, 2: 0, 3: 0}),
+            [1, 2, 3],
+        ),
+        "So does a ring of two that grew on MNIST, after one image": (layer, *busiest_pair(layer, images[:1000])),
+    }
+    with picture(OUT, 11, 9) as figure:
+        panels = figure.subplot_mosaic("ABC;RRR;SSS")
         for key, (title, inputs) in zip("ABC", cases.items(), strict=True):
-            input_ms = np.full(lif.NEURONS, lif.SILENT, np.int16)
-            input_ms[list(inputs)] = list(inputs.values())
-            draw(panels[key], layer, input_ms, {active: "active neuron", passive: "passive neuron"}, title)
+            draw(panels[key], layer, pattern(inputs), {active: "active neuron", passive: "passive neuron"}, title)
             panels[key].set_xlim(0, 80)
-        input_ms, ring = busiest_ring(layer, images[:100])
-        names = {neuron: f"neuron {neuron}" for neuron in ring}
-        spikes = draw(
-            panels["R"], layer, input_ms, names, "Three neurons in a ring oscillate after one image, then stop"
-        )
-        panels["R"].set_xlim(0, 180)
-        for key in "AR":
+        for key, (title, (wired, input_ms, ring)) in zip("RS", rings.items(), strict=True):
+            draw(panels[key], wired, input_ms, {neuron: f"neuron {neuron}" for neuron in ring}, title)
+            panels[key].set_xlim(0, 180)
+        for key in "ARS":
             panels[key].legend(loc="upper right")
-    times_ms = spikes.times_ms[np.isin(spikes.neurons, ring)]
-    print(f"The ring fired {len(times_ms)} times, from {times_ms[0]} to {times_ms[-1]} ms. Saved {OUT}")
+    print(f"saved {OUT}")
 
 
 if __name__ == "__main__":

@@ -106,6 +106,11 @@ def test_a_column_of_words_is_a_feature(rtsnn):
     assert [line.split()[1] for line in rtsnn("classify b.csv --model m").splitlines()] == ["2", "1"]
 
 
+def test_a_label_in_another_letter_case_is_the_same_label(rtsnn):
+    write_table("a.csv", features() | {"label": ["ANT", "ant.", *NAMES[2:-2], "a", "A"]})
+    assert json.loads(rtsnn("train a.csv --out m --json"))["classes"] == ["A", "a", "ant", "bee", "cat"]
+
+
 def test_pictures_are_drawn_with_labels_as_typed(rtsnn):
     np.savez("set.npz", x=IMAGES, y=[f"$\\bad{label}$" for label in LABELS])
     np.save("one.npy", IMAGES[0])

@@ -44,6 +44,16 @@ def test_any_size_polarity_and_range(change):
     assert Classifier().fit(images[:400], LABELS[:400]).score(images[400:], LABELS[400:600]) > 0.9
 
 
+@pytest.mark.parametrize("shape", [(1,), (3000,), (50, 3), (6, 6), (6, 2000), (33, 31), (300, 200)])
+@pytest.mark.parametrize("scale", [0, 1e-200, 1e100])
+def test_odd_shapes_and_values_give_a_sound_model(tmp_path, shape, scale):
+    examples = np.random.default_rng(0).normal(size=(4, *shape)) * scale
+    Classifier().fit(examples, [0, 0, 1, 1]).save(tmp_path / "model")
+    matches = Classifier.load(tmp_path / "model").classify_many(examples)
+    assert all(0 <= match.confidence <= 1 for match in matches)
+    assert scale < 1 or shape == (1,) or [match.label for match in matches] == [0, 0, 1, 1]
+
+
 def test_fine_textures_in_large_images():
     rng = np.random.default_rng(0)
     labels, phases = rng.integers(2, size=60), rng.uniform(0, 7, (60, 1, 1))
@@ -114,7 +124,7 @@ def test_classes_far_outside_the_first_ones_are_told_apart():
     model = Classifier().fit(rows, labels)
     for name, offset in ("far", 1e8), ("farther", 2e8):
         model.partial_fit(rows[:10] + offset, [name] * 10)
-    assert model.predict(rows[20:21] + [[0], [1e8], [2e8]]).tolist() == ["a", "far", "farther"]
+    assert model.predict(rows[20] + np.array([[0], [1e8], [2e8]])).tolist() == ["a", "far", "farther"]
 
 
 def test_teaching_one_example_at_a_time_from_nothing():

@@ -28,7 +28,7 @@ def saved(request, tmp_path):
 
 
 def test_scores_are_identical_in_a_new_process(saved, tmp_path):
-    path, model, examples, _ = saved
+    _, model, examples, _ = saved
     np.save(tmp_path / "examples.npy", examples)
     script = (
         "import numpy, rtsnn; print(rtsnn.Classifier.load('model.rtsnn').classify_many(numpy.load('examples.npy')))"

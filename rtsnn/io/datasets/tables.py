@@ -1,7 +1,9 @@
 """Tables with one example a row: which column is the label, and which are features."""
 
 import re
+from collections import Counter
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 
@@ -22,7 +24,11 @@ def read_labelled(path: Path, wanted: Wanted) -> Dataset:
     notes = [f"labels are from {table.names[label]!r}"]
     if unused:
         notes.append(f"not used as features: {', '.join(repr(table.names[column]) for column in unused)}")
-    return Dataset(examples, _labels(table, label), tuple(notes))
+    labels = _labels(table, label)
+    if labels.dtype.kind == "U" and (respelt := _respellings(labels.tolist(), wanted)):
+        notes += [f"{text!r} is read as {spelling!r}" for text, spelling in respelt.items()]
+        labels = np.array([respelt.get(text, text) for text in labels.tolist()])
+    return Dataset(examples, labels, tuple(notes))
 
 
 def read_unlabelled(path: Path, wanted: Wanted) -> tuple[list[int], Examples]:
@@ -78,6 +84,14 @@ def _labels(table: LoadedTable, column: int) -> np.ndarray:
     if column in table.numeric and np.all((numbers := table.numbers(column)) == np.rint(numbers)):
         return numbers
     return np.array(texts)
+
+
+def _respellings(texts: list[str], wanted: Wanted) -> dict[str, str]:
+    """Words typed in another letter case, and the model's or the commonest spelling. Single letters may differ."""
+    usual: dict[str, str] = {}
+    known, typed = [str(label) for label in wanted.classes], [text for text, _ in Counter(texts).most_common()]
+    spellings = {text: usual.setdefault(normalize("NFKC", text).casefold().rstrip("."), text) for text in known + typed}
+    return {text: spellings[text] for text in typed if spellings[text] != text and len(text) > 1 and text not in known}
 
 
 def _categories(table: LoadedTable, column: int) -> list[str]:
