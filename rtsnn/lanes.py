@@ -35,6 +35,7 @@ WIDTH = 8
 _CACHE_LINE = 64
 FLOATS = np.dtype((np.float32, WIDTH))
 BITS = np.dtype((np.uint32, WIDTH))
+_LAYOUTS: dict[np.dtype, np.dtype] = {}  # Numba takes microseconds to see that two equal dtypes are the same
 
 Lanes = Any  # what annotations call a vector; only Numba can check it
 Emit = Callable[..., ir.Value]
@@ -71,7 +72,8 @@ def pack(**fields: Any) -> np.ndarray:
 def bundle(**fields: Any) -> np.ndarray:
     """One aligned record that holds every constant, since each argument of a kernel costs time on every call."""
     values = {name: np.asarray(value) for name, value in fields.items()}
-    records = aligned(1, record("", **{name: (value.dtype, value.shape) for name, value in values.items()}))
+    layout = record("", **{name: (value.dtype, value.shape) for name, value in values.items()})
+    records = aligned(1, _LAYOUTS.setdefault(layout, layout))
     records[0] = tuple(values.values())
     return records
 

@@ -4,11 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rtsnn.fhn.nodes import Constants, flush_tiny, step
+from rtsnn.fhn.graph import neighbour_sum
+from rtsnn.fhn.nodes import flush_tiny
 from rtsnn.jit import helper
-from rtsnn.lanes import WIDTH, Lanes, lanes, pack, record, splat
+from rtsnn.lanes import WIDTH, Lanes, lanes, maximum, pack, record, store
 
 LATENCY_S = 0.012
+COUPLING = 0.01
 MAX_BLOCKS = 11  # at 192 kHz
 BANDS = record("v1 w1 v2 w2 cubic")
 
@@ -22,7 +24,7 @@ _RIDGE = 1e-4
 class Bank(NamedTuple):
     centres_hz: np.ndarray
     constants: np.ndarray
-    """For each block of bands: those of `ring`, and `to_power`, which scales a covariance with the input to a power."""
+    """For each block of bands: those of `resonate` and of the readout, and `to_power`, which scales a covariance with the input to a power."""
     lags: np.ndarray
     """For each block, the frames by which its output trails the input."""
     latency: int
@@ -34,14 +36,15 @@ def design(sample_rate: float) -> Bank:
     probes, edges = edges[1:-1], edges[::_POINTS_A_BAND]
     centres, latency = (edges[1:] + edges[:-1]) / 2, int(LATENCY_S * sample_rate)
     decay = 2 * np.pi * _HALF_WIDTH * np.diff(edges) / sample_rate
-    retain = np.exp(-2 * decay)
-    gain = (1 - retain) / 2
-    recovery = (1 + retain) * (1 - np.cos(2 * np.pi * centres / sample_rate)) / gain
-    lags = np.minimum(np.rint(_READ_AT / decay.reshape(-1, WIDTH).mean(axis=1)), latency - 1).astype(np.int64)
+    retain, turn = np.exp(-2 * decay), 2 * np.pi * centres / sample_rate
+    gain = (1 - retain) * np.cos(turn / 2)  # a node's `v` then swings as far as its drive, at its own frequency
+    recovery = (1 + retain) * (1 - np.cos(turn))
+    ringing = np.rint(_READ_AT / decay.reshape(-1, WIDTH).mean(axis=1)).astype(np.int64)
+    lags = np.minimum(ringing + 1, latency - 1)
 
     delay = np.exp(-2j * np.pi * probes / sample_rate)[:, None]
-    node = gain * (1 - delay) / (1 - (1 + retain - gain * recovery) * delay + retain * delay**2)
-    v = node * (1 + delay) * node / delay ** np.repeat(lags, WIDTH)
+    node = gain * (1 - delay) / (1 - (1 + retain - recovery) * delay + retain * delay**2)
+    v = (node * delay) ** 2 / delay ** np.repeat(lags, WIDTH)
     w = v * recovery / (1 - delay)
     read_v, read_w = np.split(_flattest_mix(np.hstack([v, w]), np.where(probes < _LOWEST_HZ, 0.05, 1)), 2)
     response, widths = read_v * v + read_w * w, np.gradient(probes)
@@ -68,14 +71,24 @@ def _flattest_mix(responses: np.ndarray, importance: np.ndarray) -> np.ndarray:
 
 
 @helper
-def ring(block: Any, constants: Any, x: Lanes) -> Lanes:
-    """Step a block of bands, and return their outputs. The sum of v1's last two values is in phase with `x`."""
-    band, fixed = lanes(block), lanes(constants)
-    tuning = Constants(fixed.retain, fixed.gain, band.cubic, splat(1), fixed.recovery)
-    v1, w1 = step(band.v1, band.w1, x, tuning)
-    v2, w2 = step(band.v2, band.w2, v1 + band.v1, tuning)
-    band.v1, band.w1, band.v2, band.w2 = v1, w1, v2, w2
-    return fixed.read_v * v2 + fixed.read_w * w2
+def resonate(v: Lanes, w: Lanes, drive: Lanes, fixed: Any, cubic: Lanes) -> tuple[Lanes, Lanes]:
+    """v' = (retain v + gain drive - w) (1 - cubic v^2), then w' = w + recovery v'.
+
+    This is `nodes.step` to first order in the cubic term, for a division would double the time that a sample takes.
+    The factor stays positive, so it can only damp.
+    """
+    v = (fixed.retain * v + fixed.gain * drive - w) * maximum(1 - cubic * v * v, 0.5)
+    return v, w + fixed.recovery * v
+
+
+@helper
+def couple(blocks: np.ndarray, links: np.ndarray, potentials: np.ndarray) -> None:
+    """v_i += COUPLING sum_j weight_ij (v_j - v_i), among the first nodes; each row of weights sums to one."""
+    for block in range(len(blocks)):
+        store(potentials, block * WIDTH, lanes(blocks[block]).v1)
+    for block in range(len(blocks)):
+        band = lanes(blocks[block])
+        band.v1 += COUPLING * (neighbour_sum(links[block], potentials) - band.v1)
 
 
 @helper

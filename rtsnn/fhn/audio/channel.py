@@ -4,104 +4,121 @@ from typing import Any
 
 import numpy as np
 
-from rtsnn.fhn.audio.bank import BANDS, MAX_BLOCKS, come_to_rest, ring
-from rtsnn.fhn.audio.gate import GATE, measure, vote
-from rtsnn.fhn.audio.intake import INTAKE, OPENING, admit, change_unit, end_hop
-from rtsnn.fhn.graph import neighbour_sum
+from rtsnn.fhn.audio import gate
+from rtsnn.fhn.audio.bank import BANDS, MAX_BLOCKS, come_to_rest, couple, resonate
+from rtsnn.fhn.audio.gate import measure, vote
+from rtsnn.fhn.audio.intake import INTAKE, admit, change_unit, end_hop
 from rtsnn.fhn.window import SLOTS, clear
 from rtsnn.jit import helper, kernel
 from rtsnn.lanes import FLOATS, WIDTH, lanes, load, record, splat, store, total
 
-COUPLING = 0.01
+MAX_HOP = 3072
 CUBIC = 0.05  # extra damping, as a share of a node's own, when it swings as far as the input's level
 
-CHANNEL = record("", bands=(BANDS, MAX_BLOCKS), gate=GATE, intake=INTAKE, frames=np.int64)
-PAST = np.dtype([("offset", np.float64), ("drive", np.float32), ("padding", np.float32)])
-_CHANNEL_BYTES, _PAST_BYTES = CHANNEL.itemsize, PAST.itemsize
-_MEASURED_BYTES = BANDS.itemsize * MAX_BLOCKS + GATE.itemsize
+CHANNEL = record("", bands=(BANDS, MAX_BLOCKS), gate=gate.GATE, intake=INTAKE, frames=np.int64)
+SCRATCH = record("", fused=(FLOATS, MAX_HOP), gate=gate.SCRATCH)
+_MEASURED_BYTES = BANDS.itemsize * MAX_BLOCKS + gate.GATE.itemsize
 
 
-def layout(past_frames: int, line_length: int) -> np.dtype:
-    """`past` is a ring of inputs. `line` is one ring in which each block's outputs wait out the rest of the latency."""
-    return record("", now=CHANNEL, past=(PAST, past_frames), line=(FLOATS, line_length))
+def layout(latency: int, hop: int, line_length: int) -> tuple[np.dtype, list[int]]:
+    """A channel's whole record, and the bytes at which its parts of varying size start.
+
+    `offsets` and `drives` hold the input from `latency` frames before the present hop to its end.
+    `line` holds a ring for each block, in which its outputs wait out the rest of the latency.
+    """
+    kept = latency + hop
+    whole = record("", now=CHANNEL, line=(FLOATS, line_length), offsets=(np.float64, kept), drives=(np.float32, kept))
+    return whole, [whole.fields[name][1] for name in ("line", "offsets", "drives")]  # type: ignore[index]
 
 
 @kernel
 def run(samples: np.ndarray, states: np.ndarray, designs: np.ndarray, scratches: np.ndarray) -> None:
     """Each row of `states` is a `layout` as bytes, so that one kernel serves every sample rate."""
-    design = designs[0]
-    line_start = _CHANNEL_BYTES + design.past_frames * _PAST_BYTES
+    design, scratch = designs[0], scratches[0]
+    at_line, at_offsets, at_drives = design.starts[0], design.starts[1], design.starts[2]
     for index in range(len(states)):
         raw = states[index]
-        channel = raw[:_CHANNEL_BYTES].view(CHANNEL)[0]
-        past, line = raw[_CHANNEL_BYTES:line_start].view(PAST), raw[line_start:].view(np.float32)
+        channel, line = raw[:at_line].view(CHANNEL)[0], raw[at_line:at_offsets].view(np.float32)
+        offsets, drives = raw[at_offsets:at_drives].view(np.float64), raw[at_drives:].view(np.float32)
         start = 0
         while start < len(samples):
-            end = min(start + design.hop - channel.frames % design.hop, len(samples))
-            _carry(samples[start:end, index], channel, past, line, design)
-            start = end
-            if channel.frames % design.hop == 0:
+            phase = channel.frames % design.hop
+            part = samples[start : start + design.hop - phase, index]
+            admit(channel.intake, design.intake[0], part, offsets, drives, design.latency + phase)
+            _fuse(channel, design, drives, line, scratch.fused, part, offsets[phase:])
+            start, channel.frames = start + len(part), channel.frames + len(part)
+            if phase + len(part) == design.hop:
                 sounding = end_hop(channel.intake, design.intake[0])
                 if change_unit(channel.intake):
-                    raw[:_MEASURED_BYTES], line[:] = 0, 0
-                    for frame in range(len(past)):
-                        past[frame].drive = 0
-                _regate(channel, design, scratches[0], sounding)
+                    raw[:_MEASURED_BYTES], line[:], drives[:] = 0, 0, 0
+                _regate(channel, design, drives, scratch.gate, sounding)
+                _move_up(offsets, offsets[design.hop :], design.latency)
+                _move_up(drives, drives[design.hop :], design.latency)
 
 
 @helper
-def _carry(samples: np.ndarray, channel: Any, past: np.ndarray, line: np.ndarray, design: Any) -> None:
-    """output = sum_i gate_i band_i, for samples within one hop, over which each gate glides to its last vote."""
-    intake, wrap = channel.intake, np.uint64(len(past) - 1)
+def _fuse(
+    channel: Any, design: Any, drives: Any, line: Any, fused: np.ndarray, outputs: np.ndarray, offsets: np.ndarray
+) -> None:
+    """output = offset + unit sum_i gate_i band_i, for samples within one hop."""
+    for frame in range(len(outputs)):
+        store(fused, frame * WIDTH, splat(0))
+    for block in range(design.blocks):
+        _pass_through(channel, design, block, drives, line, fused, len(outputs))
+    unit = channel.intake.unit
+    for frame in range(len(outputs)):
+        outputs[frame] = offsets[frame] + unit * total(load(fused, frame * WIDTH))
+
+
+@helper
+def _pass_through(channel: Any, design: Any, block: int, drives: Any, line: Any, fused: Any, count: int) -> None:
+    """The window sees a band's output at once. Its gate acts as it leaves the line, and so looks ahead."""
     hops, phase = divmod(channel.frames, design.hop)
-    slot, head = np.uint64(hops % SLOTS), channel.frames * WIDTH % len(line)
-    for frame in range(len(samples)):
-        now, opening = channel.frames + frame, intake.age < OPENING
-        x = np.float32(admit(intake, design.intake[0], samples[frame]))
-        past[np.uint64(now) & wrap].drive = x
-        for back in range(OPENING if opening else 1):
-            past[np.uint64(now - back) & wrap].offset = intake.offset
-        remaining, fused, waited = splat((design.hop - 1 - phase - frame) / design.hop), splat(0), load(line, head)
-        for block in range(design.blocks):
-            y = ring(channel.bands[block], design.bank[block], splat(x))
-            aligned = splat(past[np.uint64(now - design.lags[block]) & wrap].drive)
-            band, sums = lanes(channel.gate.bands[block]), lanes(channel.gate.bands[block].ring[slot])
-            sums.xx += aligned * aligned
-            sums.xy += aligned * y
-            sums.yy += y * y
-            fused += (band.gate - remaining * band.change) * waited
-            place = _wrapped(head + design.line_ends[block], len(line))
-            waited = load(line, place)  # each block's stretch of the ring ends where the next one's starts
-            store(line, place, y)
-        head = _wrapped(head + WIDTH, len(line))
-        samples[frame] = past[np.uint64(now - design.latency) & wrap].offset + intake.unit * total(fused)
-    channel.frames += len(samples)
+    band, fixed, gating = lanes(channel.bands[block]), lanes(design.bank[block]), channel.gate.bands[block]
+    sums, now, lag = lanes(gating.ring[hops % SLOTS]), design.latency + phase, design.lags[block]
+    inputs, aligned = drives[now:], drives[now - lag :]
+    first, end = design.line_edges[block], design.line_edges[block + 1]
+    place = first + channel.frames % (design.latency - lag) * WIDTH
+    v1, w1, v2, w2, xy, yy, gain = band.v1, band.w1, band.v2, band.w2, sums.xy, sums.yy, lanes(gating).gain
+    for frame in range(count):
+        y = fixed.read_v * v2 + fixed.read_w * w2
+        v2, w2 = resonate(v2, w2, v1, fixed, band.cubic)
+        v1, w1 = resonate(v1, w1, splat(inputs[frame]), fixed, band.cubic)
+        xy, yy, gain = xy + aligned[frame] * y, yy + y * y, gain + lanes(gating).glide
+        store(fused, frame * WIDTH, load(fused, frame * WIDTH) + gain * load(line, place))
+        store(line, place, y)
+        place = place + WIDTH if place + WIDTH < end else first
+    band.v1, band.w1, band.v2, band.w2, sums.xy, sums.yy, lanes(gating).gain = v1, w1, v2, w2, xy, yy, gain
 
 
 @helper
-def _wrapped(position: int, length: int) -> int:
-    return position - length if position >= length else position
-
-
-@helper
-def _regate(channel: Any, design: Any, scratch: Any, sounding: bool) -> None:
+def _regate(channel: Any, design: Any, drives: np.ndarray, scratch: Any, sounding: bool) -> None:
     hops = channel.frames // design.hop
-    measure(channel.gate, design, (hops - 1) % SLOTS, sounding)
+    slot = (hops - 1) % SLOTS
+    for block in range(design.blocks):
+        energy = _energy(drives, design.latency - design.lags[block], design.hop)
+        lanes(channel.gate.bands[block].ring[slot]).xx = splat(energy)
+    measure(channel.gate, design, slot, sounding)
     vote(channel.gate, design, scratch)
-    if design.coupled:
-        _couple(channel.bands, design, scratch.evidence)
+    if design.coupled and slot == 0:
+        couple(channel.bands[: design.blocks], design.links[:, : design.link_count], scratch.evidence)
     level = channel.intake.level / channel.intake.unit if channel.intake.level > 0 else np.inf
     for block in range(design.blocks):
         clear(channel.gate.bands[block].ring[hops % SLOTS])
         come_to_rest(channel.bands[block])
-        lanes(channel.bands[block]).cubic = lanes(design.bank[block]).gain * (2 * design.cubic / level**2)
+        lanes(channel.bands[block]).cubic = (1 - lanes(design.bank[block]).retain) * (design.cubic / level**2)
 
 
 @helper
-def _couple(bands: np.ndarray, design: Any, potentials: np.ndarray) -> None:
-    """v_i += COUPLING sum_j weight_ij (v_j - v_i), among the first nodes; each row of weights sums to one."""
-    for block in range(design.blocks):
-        store(potentials, block * WIDTH, lanes(bands[block]).v1)
-    for block in range(design.blocks):
-        band = lanes(bands[block])
-        band.v1 += COUPLING * (neighbour_sum(design.links[block, : design.link_count], potentials) - band.v1)
+def _energy(drives: np.ndarray, start: int, count: int) -> float:
+    squares = splat(0)
+    for step in range(count // WIDTH):
+        values = load(drives, start + step * WIDTH)
+        squares += values * values
+    return total(squares)
+
+
+@helper
+def _move_up(kept: np.ndarray, later: np.ndarray, count: int) -> None:
+    for frame in range(count):
+        kept[frame] = later[frame]

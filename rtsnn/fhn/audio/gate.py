@@ -59,7 +59,7 @@ MEMORY_S = {"lasting": 0.43, "crest": 0.0071, "voice": 0.05, "peak": 1.5}
 YOUTH_S = 0.47
 VOICE_HZ, HISS_HZ = (100, 1000), (2000, 7000)
 
-BAND = record("gate change correlation power fresh crest lasting", floor=floor.FLOOR, ring=(SUMS, SLOTS))
+BAND = record("gate gain glide correlation power fresh crest lasting", floor=floor.FLOOR, ring=(SUMS, SLOTS))
 GATE = record(
     "",
     bands=(BAND, MAX_BLOCKS),
@@ -144,7 +144,7 @@ def vote(gate: Any, design: Any, scratch: Any) -> None:
         overall = weight.voice * voice + weight.voice_lately * gate.voice_lately + weight.hiss * hiss
         overall += weight.roughness * roughness + weight.youth * youth + weight.bias
         opened = 1 / (1 + rough_exp2((own + others + overall) * (-1 / _LN_2))) if design.gated else splat(1)
-        band.gate, band.change = opened, opened - band.gate
+        band.gain, band.glide, band.gate = band.gate, (opened - band.gate) * (1 / design.hop), opened
 
 
 @helper

@@ -9,7 +9,7 @@ from rtsnn.jit import helper
 from rtsnn.lanes import record
 
 INTAKE = record("", **dict.fromkeys(("last", "before", "offset", "level", "unit", "low", "high", "age", "still"), "f8"))
-OPENING = 3  # the offset starts as the median of this many samples, so that one wild reading cannot set it
+_OPENING = 3  # the offset starts as the median of this many samples, so that one wild reading cannot set it
 
 _HUGE, _TINY = 1e200, 1e-200
 _OFFSET_S, _ATTACK_S, _RELEASE_S, _STILL_S = 0.3, 0.001, 1.0, 0.05
@@ -31,27 +31,30 @@ def design(sample_rate: float, hop: int) -> np.ndarray:
 
 
 @helper
-def admit(intake: Any, rates: Any, sample: float) -> float:
-    """The drive for one sample. A missing one repeats the last."""
-    last, before = intake.last, intake.before
-    x = min(max(sample, -_HUGE), _HUGE) if math.isfinite(sample) else last
-    intake.last, intake.before = x, last
-    intake.low, intake.high = min(intake.low, x), max(intake.high, x)
-    if intake.age < OPENING:
-        intake.age += x != last or intake.age > 0
-        intake.offset = max(min(x, last), min(max(x, last), before))
-        return 0.0
-    deviation = x - intake.offset
-    if intake.level == 0:
-        if abs(deviation) < _TINY:
-            return 0.0
-        intake.level = abs(deviation)
-        intake.unit = intake.unit or intake.level
-    deviation = min(max(deviation, -_HEADROOM * intake.level), _HEADROOM * intake.level)
-    intake.level += rates.attack * max(abs(deviation) - intake.level, 0.0)
-    intake.offset += max(1 / intake.age, rates.drift) * deviation
-    intake.age += 1
-    return min(max(deviation / intake.unit, -_MAX_DRIVE), _MAX_DRIVE)
+def admit(intake: Any, rates: Any, samples: np.ndarray, offsets: np.ndarray, drives: np.ndarray, start: int) -> None:
+    """Split samples into `offsets + unit * drives`, written from `start` on. A missing sample repeats the last."""
+    last, before, low, high = intake.last, intake.before, intake.low, intake.high
+    offset, level, unit, age = intake.offset, intake.level, intake.unit, intake.age
+    drift, attack = rates.drift, rates.attack
+    for frame in range(len(samples)):
+        x = samples[frame] if abs(samples[frame]) < _HUGE else last
+        deviation, now = x - offset, np.uint64(start + frame)
+        if age < _OPENING:
+            age += x != last or age > 0
+            offset = max(min(x, last), min(max(x, last), before))
+            offsets[start + frame - 1] = offsets[start + frame - 2] = offset
+        elif level == 0 and abs(deviation) > _TINY:
+            level = abs(deviation)
+            unit = unit or level
+        offsets[now], drives[now] = offset, 0
+        if level > 0:
+            limited = min(max(deviation, -_HEADROOM * level), _HEADROOM * level)
+            drives[now] = min(max(limited / unit, -_MAX_DRIVE), _MAX_DRIVE)
+            level = max(level, min((1 - attack) * level + attack * abs(deviation), (1 + attack * _HEADROOM) * level))
+            offset, age = offset + max(1 / age, drift) * limited, age + 1
+        last, before, low, high = x, last, min(low, x), max(high, x)
+    intake.last, intake.before, intake.low, intake.high = last, before, low, high
+    intake.offset, intake.level, intake.unit, intake.age = offset, level, unit, age
 
 
 @helper

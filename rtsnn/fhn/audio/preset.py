@@ -18,16 +18,15 @@ class Audio:
     def __init__(self, settings: AudioSettings, parts: Parts = WHOLE) -> None:
         rate = settings.sample_rate
         bands = bank.design(rate)
-        hop = round(
-            np.clip(window.hop_frames(settings, WINDOW_S * rate), _SHORTEST_HOP_S * rate, _LONGEST_HOP_S * rate)
-        )
+        hop = np.clip(window.hop_frames(settings, WINDOW_S * rate), _SHORTEST_HOP_S * rate, _LONGEST_HOP_S * rate)
+        hop = WIDTH * round(hop / WIDTH)
         self.nodes, self.latency = len(bands.centres_hz), bands.latency
         weights = link_weights(self.nodes, REWIRING, settings.seed)
         links = by_block(weights / weights.sum(axis=1, keepdims=True))
-        line_ends, past_frames = np.cumsum(self.latency - bands.lags), 2 ** self.latency.bit_length()
-        self.channel = channel.layout(past_frames, line_ends[-1])
+        line_edges = np.r_[0, np.cumsum(self.latency - bands.lags)]
+        self.channel, starts = channel.layout(self.latency, hop, line_edges[-1])
         voting = gate.design(bands.centres_hz, hop / rate)
-        self._scratch = Scratch(gate.SCRATCH)
+        self._scratch = Scratch(channel.SCRATCH)
         self._design = bundle(
             bank=_padded(bands.constants),
             weights=_padded(voting.pop("weights")),
@@ -36,10 +35,10 @@ class Audio:
             **voting,
             intake=intake.design(rate, hop),
             lags=_padded(bands.lags),
-            line_ends=_padded(line_ends * WIDTH),
+            line_edges=np.resize(line_edges * WIDTH, bank.MAX_BLOCKS + 1),
             blocks=len(links),
             link_count=links.shape[1],
-            past_frames=past_frames,
+            starts=starts,
             latency=self.latency,
             hop=hop,
             hop_s=hop / rate,
