@@ -106,7 +106,7 @@ def _settings(source: Source, args: argparse.Namespace) -> tuple[Settings, str]:
         raise InputError("does not give its sample rate; pass --rate HZ")
     given = given_settings(args)
     preset, reason = (given["preset"], "") if "preset" in given else default_preset(source, given)
-    depends_on_rate = preset in ("audio", "paper") or any(name.endswith(("_hz", "_s")) for name in given)
+    depends_on_rate = preset != "sensor" or any(name.endswith(("_hz", "_s")) for name in given)
     if source.rate_is_guess and depends_on_rate:
         raise InputError("its time column has no unit, and these settings depend on it; pass --time-unit or --rate")
     return denoiser_settings(args, source.sample_rate, len(source.names), preset), reason

@@ -1,4 +1,4 @@
-"""Opening any supported input or output, by its name. Each format's library is imported only when it is met."""
+"""Opening any supported input or output, by its name. Arrow is slow to import, so it waits until a table is met."""
 
 import os
 import stat
