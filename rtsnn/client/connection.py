@@ -78,6 +78,7 @@ class Connection:
 
         A `repeatable` request is sent again if it is lost, so it must do no harm when carried out twice.
         """
+        self.check_open()
         if self.awaited:  # an earlier call was interrupted
             self.renew()
         self.progressed()
@@ -114,6 +115,9 @@ class Connection:
         except zmq.Again:
             self._keep_watch(block)
             return None
+        except zmq.ZMQError:
+            self.check_open()
+            raise
         except MALFORMED as error:
             raise DaemonError(f"{self.endpoint} sent a message that this client cannot read: {error}") from None
         self._silent_s, self._ping_at_s = 0.0, WAIT_S
@@ -179,7 +183,6 @@ class Connection:
         self.close()
 
     def _post(self, request: Request) -> None:
-        self.check_open()
         request.id = self._last_id = self._last_id + 1
         payload = encode(request)
         if len(payload) > self._message_bytes:  # the daemon would hang up without a word

@@ -27,8 +27,9 @@ def split(samples: np.ndarray, timestamp: Stamp | None, max_frames: int) -> list
 
 
 def join_samples(results: Sequence[Result]) -> np.ndarray:
-    pieces = [result.samples.unpack() for result in results if result.samples]
-    return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+    if len(results) == 1 and results[0].samples:
+        return results[0].samples.unpack()
+    return np.concatenate([result.samples.unpack() for result in results if result.samples])
 
 
 def join_stamps(results: Sequence[Result]) -> Stamp | None:

@@ -24,7 +24,8 @@ class Array(Struct, forbid_unknown_fields=True, gc=False):
         """Copy `values`, so that the caller may reuse them."""
         if (name := _NAMES.get(values.dtype)) is None:
             raise InputError(f"cannot send {values.dtype} values; convert them to one of {', '.join(_TYPES)}")
-        return cls(name, values.shape, bytearray(np.ascontiguousarray(values, _TYPES[name]).data))
+        data = values.astype(_TYPES[name], copy=False).tobytes()
+        return cls(name, values.shape, data)  # type: ignore[arg-type]  # bytes encode alike, and are quicker to make
 
     def unpack(self) -> np.ndarray:
         try:

@@ -33,7 +33,7 @@ class Reply(Message, kw_only=True):
 class Limits(Struct, frozen=True, kw_only=True):
     """What a daemon takes on. Past these it refuses."""
 
-    message_bytes: Annotated[int, Meta(ge=2**16, le=2**30)] = 8 * 2**20
+    message_bytes: Annotated[int, Meta(ge=2**16, le=2**30)] = 16 * 2**20
     channels: Annotated[int, Meta(ge=1)] = 1024
     nodes: Annotated[int, Meta(ge=1)] = 1024
     node_steps: Annotated[int, Meta(ge=1)] = 2**23

@@ -50,7 +50,7 @@ def serve(name: str, build_service: Callable[[Config], Service], source: ConfigS
         context = zmq.Context()
         stack.callback(context.term)
         access.guard(context)
-        link = Link(context, config.limits.message_bytes, WAIT_S)
+        link = Link(context, config.limits, WAIT_S)
         stack.enter_context(link.socket)
         addresses = bind(link.socket, endpoints, config)  # only now, so that a proxy sends nobody here too soon
         daemon = stack.enter_context(closing(_Daemon(service, source, config, access, link)))
@@ -80,9 +80,10 @@ class _Signals:
 class _Daemon:
     def __init__(self, service: Service, source: ConfigSource, config: Config, access: Access, link: Link) -> None:
         self._service, self._source, self._config, self._access = service, source, config, access
+        self._link = link
         workers = config.workers or usable_cores()
         self._stats = Stats()
-        self._streams = Streams(service, config.limits, link, self._stats)
+        self._streams = Streams(service, link, self._stats)
         self._dispatcher = Dispatcher(service, self._streams, access, self._stats, workers)
         self._exporter = None
         if config.metrics_port:
@@ -124,7 +125,7 @@ class _Daemon:
     def _reload_config(self) -> None:
         old, new = self._config, self._source.read()
         self._access.configure(new, self._source.folder)
-        self._streams.limits = msgspec.structs.replace(new.limits, message_bytes=old.limits.message_bytes)
+        self._link.limits = msgspec.structs.replace(new.limits, message_bytes=old.limits.message_bytes)
         self._dispatcher.enforce_grants()
         fixed = [
             key for key in old.__struct_fields__ if key not in _RELOADABLE and getattr(old, key) != getattr(new, key)

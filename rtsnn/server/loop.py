@@ -3,16 +3,16 @@
 import logging
 from collections import deque
 from time import perf_counter
-from typing import NamedTuple
 
 import zmq
+from msgspec import Struct
 
 from rtsnn.errors import InputError, RtsnnError
-from rtsnn.protocol.codec import MALFORMED, salvage_id
+from rtsnn.protocol.codec import MALFORMED, encode, salvage_id
 from rtsnn.protocol.errors import BusyError, DaemonError, as_refusal
 from rtsnn.protocol.messages import WINDOW, Ping, Pong, Reply, Request
 from rtsnn.server.dispatch import Dispatcher
-from rtsnn.server.link import Delivery, Link
+from rtsnn.server.link import Link
 from rtsnn.server.service import Job
 from rtsnn.server.stats import Stats
 from rtsnn.server.workers import Workers
@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 WAIT_S = 0.1
 
 
-class Call(NamedTuple):
+class Call(Struct, gc=False):
     peer: bytes
     caller: str
     request: Request
@@ -90,7 +90,7 @@ class Loop:
     def _queue(self, line: deque[Call], call: Call) -> None:
         if len(line) >= WINDOW:
             problem = f"too many requests at once; keep at most {WINDOW} unanswered"
-        elif self._waiting_bytes + call.size > self._dispatcher.streams.limits.memory_bytes:
+        elif self._waiting_bytes + call.size > self._link.limits.memory_bytes:
             problem = "the daemon has too much work waiting; try again, or raise limits.memory_bytes"
         else:
             line.append(call)
@@ -142,7 +142,6 @@ class Loop:
 
     def _send(self, peer: bytes, reply: Reply) -> None:
         """A lost reply ends the connection's streams, so that the client is told to replay and misses nothing."""
-        delivery = self._link.reply(peer, reply)
-        if delivery is not Delivery.SENT:
+        if failure := self._link.send(peer, encode(reply)):
             self._dispatcher.streams.end_connection(peer)
-            self._stats.counts["stalled_replies"] += delivery is Delivery.STALLED
+            self._stats.counts["stalled_replies"] += failure == "stalled"

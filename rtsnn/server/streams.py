@@ -20,8 +20,7 @@ _SWEEP_REST_S = 0.001  # for each live connection, since a sweep sends each a me
 
 
 class Streams:
-    def __init__(self, service: Service, limits: Limits, link: Link, stats: Stats) -> None:
-        self.limits = limits
+    def __init__(self, service: Service, link: Link, stats: Stats) -> None:
         self.subscriptions = Subscriptions(link, stats)
         self.state_bytes = 0
         self._service = service
@@ -34,6 +33,10 @@ class Streams:
 
     def __len__(self) -> int:
         return len(self._by_id)
+
+    @property
+    def limits(self) -> Limits:
+        return self._link.limits
 
     def open(self, request: Open, peer: bytes, caller: str) -> Job:
         blueprint = self._service.plan_stream(decode_settings(request.settings))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from rtsnn.protocol.codec import encode
 from rtsnn.protocol.errors import BusyError
 from rtsnn.protocol.streams import Published
-from rtsnn.server.link import Delivery, Link
+from rtsnn.server.link import Link
 from rtsnn.server.stats import Stats
 
 
@@ -38,10 +38,10 @@ class Subscriptions:
         """A subscriber that has stopped reading misses the message, and sees that from the next one's number."""
         payload, gone = encode(message), set()
         for peer in self._by_name.get(message.name, ()):
-            delivery = self._link.send(peer, payload)
-            if delivery is Delivery.STALLED:
+            failure = self._link.send(peer, payload)
+            if failure == "stalled":
                 self._stats.counts["subscriber_drops"] += 1
-            elif delivery is Delivery.GONE:
+            elif failure == "gone":
                 gone.add(peer)
         if gone:
             self.keep(lambda peer, _: peer not in gone)

@@ -101,6 +101,17 @@ def test_a_client_that_never_reads_loses_its_stream_and_nobody_else_does(daemon)
         assert daemon.status().streams == 1
 
 
+def test_large_unread_replies_count_against_the_memory_limit(daemon):
+    daemon.reconfigure("limits.memory_bytes = 1_000_000")
+    before = daemon.status().counts["stalled_replies"]
+    with Raw(daemon.endpoint, rcvhwm=1) as deaf, RemoteDenoiser(daemon.endpoint, 1000) as remote:
+        stream = deaf.open(settings={"sample_rate": 1000, "channels": 14})
+        for seq in range(8):  # too few to fill ZeroMQ's queue
+            deaf.send({"op": "inspect", "stream": stream, "seq": seq, "checkpoint": True})
+        wait_until(lambda: daemon.status().counts["stalled_replies"] > before)
+        assert len(remote.process(np.zeros(40_000))) == 40_000
+
+
 def test_light_requests_overtake_heavy_ones_and_the_window_is_enforced():
     with (
         Daemon(config="workers = 1\nlimits.node_steps = 40_000_000") as daemon,
