@@ -1,0 +1,115 @@
+"""Carry samples from a sound card through a denoiser, to the speaker and a file."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rtsnn.io.devices import SoundCard
+
+_SPARE_BLOCKS = 1  # kept queued for the speaker, against jitter
+_TOLERATED_BLOCKS = 3  # a queue that never falls to this is only adding delay
+_REVIEW_S = 1.0
+_SILENCE_DB = -99.0
+
+
+class Reading(NamedTuple):
+    seconds: float
+    input_db: float
+    output_db: float
+    delay_ms: float
+    dropped_frames: int
+    gaps: int
+
+
+class Relay:
+    """Call `step` every few milliseconds while the card runs, then `finish`.
+
+    A speaker cannot wait, so whatever is late for it is dropped and counted. A recording alone waits instead.
+    A denoiser in a daemon, which may have `window` chunks under way, is never waited for while the card runs.
+    """
+
+    def __init__(
+        self, card: SoundCard, denoiser: Any, record: Callable[[np.ndarray], None] | None, window: int | None = None
+    ) -> None:
+        self._card, self._denoiser, self._record, self._window = card, denoiser, record, window
+        self._preroll = denoiser.latency  # left out of the recording, which then lines up with the input
+        self._refused = self._trimmed = self._excess = self._reviewed = self._recorded = 0
+        self._input_peak = self._output_peak = 0.0
+        self._cushion = card.playback.write(self._silence((1 + _SPARE_BLOCKS) * card.block)) if card.speaker else 0
+
+    def step(self) -> None:
+        card = self._card
+        if self._window is None:
+            if len(card.captured):
+                self._deliver(self._denoiser.process(self._listen()))
+        else:
+            for cleaned in self._denoiser.ready():
+                self._deliver(cleaned.samples, cleaned.gap)
+            if len(card.captured) and (card.speaker or self._denoiser.pending < self._window):
+                heard = self._listen()
+                self._refused += 0 if self._denoiser.offer(heard) else len(heard)
+        if card.speaker and card.captured.written - self._reviewed >= _REVIEW_S * card.sample_rate:
+            self._review_queue()
+
+    def finish(self) -> None:
+        """Complete the recording, once the card has stopped."""
+        if self._record is None:
+            return
+        while self._window and self._denoiser.pending:
+            cleaned = self._denoiser.collect()
+            self._save(cleaned.samples, cleaned.gap)
+        gap = self._card.captured.taken - self._recorded
+        self._save(self._denoiser.process(self._listen()), gap)
+        if self._recorded:
+            self._save(self._denoiser.flush())
+
+    def reading(self) -> Reading:
+        """Totals, the present delay, and the peak levels since the last reading."""
+        card = self._card
+        left = card.playback.taken - self._cushion + self._trimmed if card.speaker else self._recorded
+        under_way = card.captured.written - left - self._refused
+        peaks = self._input_peak, self._output_peak
+        self._input_peak = self._output_peak = 0.0
+        input_db, output_db = (round(20 * np.log10(max(peak, 10 ** (_SILENCE_DB / 20))).item(), 1) for peak in peaks)
+        return Reading(
+            seconds=round((card.captured.written + card.overflowed) / card.sample_rate, 2),
+            input_db=input_db,
+            output_db=output_db,
+            delay_ms=round(1000 * (card.device_delay_s + (under_way + self._denoiser.latency) / card.sample_rate), 1),
+            dropped_frames=card.overflowed + self._refused + self._trimmed,
+            gaps=card.gaps,
+        )
+
+    def _listen(self) -> np.ndarray:
+        heard = self._card.captured.read()
+        self._input_peak = max(self._input_peak, float(np.abs(heard).max(initial=0)))
+        return heard
+
+    def _deliver(self, cleaned: np.ndarray, gap: int = 0) -> None:
+        self._save(cleaned, gap)
+        cleaned = np.clip(np.nan_to_num(cleaned), -1, 1)
+        self._output_peak = max(self._output_peak, float(np.abs(cleaned).max(initial=0)))
+        if self._card.speaker:
+            skipped = min(self._excess, len(cleaned))
+            self._excess -= skipped
+            self._trimmed += len(cleaned) - self._card.playback.write(cleaned[skipped:])
+
+    def _save(self, cleaned: np.ndarray, gap: int = 0) -> None:
+        """Dropped frames are recorded as silence, so that the file keeps time."""
+        self._recorded += gap + len(cleaned)
+        if self._record:
+            samples = np.concatenate([self._silence(gap), cleaned])
+            self._record(samples[self._preroll :])
+            self._preroll = max(self._preroll - len(samples), 0)
+
+    def _review_queue(self) -> None:
+        """After a hold-up, late frames stay queued for ever unless as many are skipped."""
+        card = self._card
+        if not self._excess and card.fewest_queued > _TOLERATED_BLOCKS * card.block:
+            self._excess = min(card.fewest_queued, len(card.playback)) - _SPARE_BLOCKS * card.block
+            self._excess = max(self._excess, 0)
+        self._reviewed, card.fewest_queued = card.captured.written, len(card.playback)
+
+    def _silence(self, frames: int) -> np.ndarray:
+        return np.zeros((frames, self._card.channels), np.float32)
