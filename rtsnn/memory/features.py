@@ -16,6 +16,7 @@ _TUNED = 4  # neurons to a mixture
 _HALF_WIDTH = 0.8  # of a neuron's receptive field, in standard deviations of its mixture
 _KNEE = 3.0  # standard deviations from the mean at which a feature's tails start to be compressed
 _LEAST_FIRING = 0.25  # of the neurons; examples like those that they were grown from fire over a third
+_MOST_RELEVANT = 10  # times as likely to be drawn as a useless feature
 _GROWTH_ROWS = 5000
 
 
@@ -52,11 +53,13 @@ class FeatureEncoder(Encoder, frozen=True, tag="features"):
         # A feature that has never varied has only its size to go by.
         scale = np.where(varies, traces.std(axis=0), 0.1 * np.abs(mean))
         fan_in = min(max(features // 8, 4), 32, features)
-        sources = np.column_stack([rng.choice(features, fan_in, replace=False) for _ in range(_MIXTURES)])
+        sample = rng.permutation(len(traces))[:_GROWTH_ROWS]
+        relevance = _relevance(traces[sample], targets[sample])
+        sources = rng.choice(features, (fan_in, _MIXTURES), p=relevance / relevance.sum())
         gains = rng.standard_normal(sources.shape, np.float32)
         wired = replace(self, mean=mean, scale=np.where(scale > 0, scale, 1), sources=sources.astype(np.uint32))
 
-        mixed = replace(wired, gains=gains)._mix(traces[rng.permutation(len(traces))[:_GROWTH_ROWS]])
+        mixed = replace(wired, gains=gains)._mix(traces[sample])
         spread = np.maximum(mixed.std(axis=0), 0.2 * np.linalg.norm(gains, axis=0))
         anchors = np.take_along_axis(mixed, rng.integers(len(mixed), size=(_TUNED, _MIXTURES)), axis=0) / spread
         preferred = anchors + rng.uniform(-_HALF_WIDTH, _HALF_WIDTH, anchors.shape)
@@ -85,6 +88,16 @@ class FeatureEncoder(Encoder, frozen=True, tag="features"):
         mixed = np.zeros((len(traces), _MIXTURES), np.float32)
         _sum_mixtures(scores, self.sources, self.gains, mixed)
         return mixed
+
+
+def _relevance(rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """How often to sample each feature: more if its quartiles tell the classes apart by more than chance."""
+    quartiles = (rows > np.quantile(rows, [0.25, 0.5, 0.75], axis=0)[:, None]).sum(axis=0, dtype=np.uint8)
+    classes, sizes = np.unique(targets, return_counts=True)
+    counts = np.array([[(quartiles[targets == c] == quartile).sum(axis=0) for quartile in range(4)] for c in classes])
+    expected = sizes[:, None, None] * counts.sum(axis=0) / len(rows)
+    chi_squared = (np.square(counts - expected) / np.maximum(expected, 1e-9)).sum(axis=(0, 1))
+    return np.clip(chi_squared / (3 * max(len(classes) - 1, 1)), 1, _MOST_RELEVANT)
 
 
 @kernel

@@ -97,10 +97,10 @@ class Network(Part, frozen=True, tag_field="preset"):
         """Whether to start again from the examples at hand, which loses what was learnt from any others."""
         if len(self.pools) < 2 and lesson.targets.max() >= len(self.pools):
             return True  # there is no decision to lose
-        new_class = lesson.targets >= len(self.pools)
-        if new_class.any() and not self.encoder.covers(lesson.traces[new_class][:BLOCK]):
+        newcomers = lesson.traces[np.flatnonzero(lesson.targets >= len(self.pools))[:BLOCK]]
+        if len(newcomers) and not self.encoder.covers(newcomers):
             return True
-        return 2 * len(whole.traces) >= self.seen and (new_class.any() or len(whole.traces) >= 2 * self.grown_from)
+        return 2 * len(whole.traces) >= self.seen and (len(newcomers) > 0 or len(whole.traces) >= 2 * self.grown_from)
 
     def _imprinted(self, whole: Lesson, codes: np.ndarray, old: int, reusable: list[Pool]) -> Iterator[Pool]:
         """Each class's pool, chosen from its `old` assemblies and the examples after them."""

@@ -74,6 +74,13 @@ def test_tables_are_within_a_point_of_a_scaled_svc():
     assert ours > theirs - 0.01
 
 
+def test_useless_features_do_not_drown_the_useful():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(1000, 100))
+    labels = np.abs(rows[:, 0]) > 0.67
+    assert Classifier().fit(rows[:700], labels[:700]).score(rows[700:], labels[700:]) > 0.85
+
+
 def test_scikit_learn_conventions():
     rows, labels = blobs()
     original = Classifier(seed=3).set_params(passes=2)
