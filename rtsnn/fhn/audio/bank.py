@@ -7,12 +7,12 @@ import numpy as np
 from rtsnn.fhn.graph import neighbour_sum
 from rtsnn.fhn.nodes import flush_tiny
 from rtsnn.jit import helper
-from rtsnn.lanes import WIDTH, Lanes, lanes, maximum, pack, record, store
+from rtsnn.lanes import WIDTH, Lanes, lanes, minimum, pack, record, store
 
 LATENCY_S = 0.012
 COUPLING = 0.01
 MAX_BLOCKS = 11  # at 192 kHz
-BANDS = record("v1 w1 v2 w2 cubic")
+BANDS = record("v1 w1 v2 w2 cubic ceiling")
 
 _HALF_WIDTH = 0.95  # of one node's resonance, in band spacings
 _READ_AT = 2.3  # when a band's ringing is read, in decay times; sooner would blur the bands, later would need more
@@ -36,20 +36,23 @@ def design(sample_rate: float) -> Bank:
     probes, edges = edges[1:-1], edges[::_POINTS_A_BAND]
     centres, latency = (edges[1:] + edges[:-1]) / 2, int(LATENCY_S * sample_rate)
     decay = 2 * np.pi * _HALF_WIDTH * np.diff(edges) / sample_rate
-    retain, turn = np.exp(-2 * decay), 2 * np.pi * centres / sample_rate
-    gain = (1 - retain) * np.cos(turn / 2)  # a node's `v` then swings as far as its drive, at its own frequency
-    recovery = (1 + retain) * (1 - np.cos(turn))
+    damping, turn = -np.expm1(-2 * decay), 2 * np.pi * centres / sample_rate
+    gain = damping * np.cos(turn / 2)  # a node's `v` then swings as far as its drive, at its own frequency
+    recovery = (2 - damping) * (1 - np.cos(turn))
+    retain = 1 - damping - recovery
+    spare = np.minimum(damping, (2 - damping) * np.cos(turn / 2) ** 2 / 2)  # the damping that can safely be added
     ringing = np.rint(_READ_AT / decay.reshape(-1, WIDTH).mean(axis=1)).astype(np.int64)
     lags = np.minimum(ringing + 1, latency - 1)
 
     delay = np.exp(-2j * np.pi * probes / sample_rate)[:, None]
-    node = gain * (1 - delay) / (1 - (1 + retain - recovery) * delay + retain * delay**2)
+    node = gain * (1 - delay) / (1 - (1 + retain) * delay + (retain + recovery) * delay**2)
     v = (node * delay) ** 2 / delay ** np.repeat(lags, WIDTH)
-    w = v * recovery / (1 - delay)
+    w = v * recovery * delay / (1 - delay)
     read_v, read_w = np.split(_flattest_mix(np.hstack([v, w]), np.where(probes < _LOWEST_HZ, 0.05, 1)), 2)
     response, widths = read_v * v + read_w * w, np.gradient(probes)
     to_power = widths @ np.abs(response) ** 2 / (widths @ response.real)
-    constants = pack(retain=retain, gain=gain, recovery=recovery, read_v=read_v, read_w=read_w, to_power=to_power)
+    readout = {"read_v": read_v, "read_w": read_w, "to_power": to_power}
+    constants = pack(retain=retain, gain=gain, recovery=recovery, damping=damping, spare=spare, **readout)
     return Bank(centres, constants, lags, latency)
 
 
@@ -71,14 +74,24 @@ def _flattest_mix(responses: np.ndarray, importance: np.ndarray) -> np.ndarray:
 
 
 @helper
-def resonate(v: Lanes, w: Lanes, drive: Lanes, fixed: Any, cubic: Lanes) -> tuple[Lanes, Lanes]:
-    """v' = (retain v + gain drive - w) (1 - cubic v^2), then w' = w + recovery v'.
+def resonate(v: Lanes, w: Lanes, drive: Lanes, fixed: Any, band: Any) -> tuple[Lanes, Lanes]:
+    """v' = retain v - cubic v^3 - w + gain drive, and w' = w + recovery v.
 
-    This is `nodes.step` to first order in the cubic term, for a division would double the time that a sample takes.
-    The factor stays positive, so it can only damp.
+    The step is explicit, since the division in `nodes.step` would more than double the time that a sample takes.
+    What keeps it stable is that v^2 counts only up to a ceiling.
     """
-    v = (fixed.retain * v + fixed.gain * drive - w) * maximum(1 - cubic * v * v, 0.5)
-    return v, w + fixed.recovery * v
+    linear = fixed.retain * v + (fixed.gain * drive - w)
+    return linear - (band.cubic * v) * minimum(v * v, band.ceiling), w + fixed.recovery * v
+
+
+@helper
+def retune(block: Any, constants: Any, level: float, cubic: float) -> None:
+    """Scale the cubic term to the input's level, and let silent nodes come to rest."""
+    band, fixed = lanes(block), lanes(constants)
+    band.cubic = fixed.damping * (cubic / (level * level))
+    band.ceiling = fixed.spare / (band.cubic + 1e-30)
+    band.v1, band.w1 = flush_tiny(band.v1), flush_tiny(band.w1)
+    band.v2, band.w2 = flush_tiny(band.v2), flush_tiny(band.w2)
 
 
 @helper
@@ -89,10 +102,3 @@ def couple(blocks: np.ndarray, links: np.ndarray, potentials: np.ndarray) -> Non
     for block in range(len(blocks)):
         band = lanes(blocks[block])
         band.v1 += COUPLING * (neighbour_sum(links[block], potentials) - band.v1)
-
-
-@helper
-def come_to_rest(block: Any) -> None:
-    band = lanes(block)
-    band.v1, band.w1 = flush_tiny(band.v1), flush_tiny(band.w1)
-    band.v2, band.w2 = flush_tiny(band.v2), flush_tiny(band.w2)

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 
 from rtsnn.fhn.audio import gate
-from rtsnn.fhn.audio.bank import BANDS, MAX_BLOCKS, come_to_rest, couple, resonate
-from rtsnn.fhn.audio.gate import measure, vote
+from rtsnn.fhn.audio.bank import BANDS, MAX_BLOCKS, couple, resonate, retune
+from rtsnn.fhn.audio.gate import SLOTS, measure, vote
 from rtsnn.fhn.audio.intake import INTAKE, admit, change_unit, end_hop
-from rtsnn.fhn.window import SLOTS, clear
+from rtsnn.fhn.window import clear
 from rtsnn.jit import helper, kernel
 from rtsnn.lanes import FLOATS, WIDTH, lanes, load, record, splat, store, total
 
-MAX_HOP = 3072
+MAX_HOP = 2304  # the longest window, at 192 kHz
 CUBIC = 0.05  # extra damping, as a share of a node's own, when it swings as far as the input's level
 
 CHANNEL = record("", bands=(BANDS, MAX_BLOCKS), gate=gate.GATE, intake=INTAKE, frames=np.int64)
@@ -82,8 +82,8 @@ def _pass_through(channel: Any, design: Any, block: int, drives: Any, line: Any,
     v1, w1, v2, w2, xy, yy, gain = band.v1, band.w1, band.v2, band.w2, sums.xy, sums.yy, lanes(gating).gain
     for frame in range(count):
         y = fixed.read_v * v2 + fixed.read_w * w2
-        v2, w2 = resonate(v2, w2, v1, fixed, band.cubic)
-        v1, w1 = resonate(v1, w1, splat(inputs[frame]), fixed, band.cubic)
+        v2, w2 = resonate(v2, w2, v1, fixed, band)
+        v1, w1 = resonate(v1, w1, splat(inputs[frame]), fixed, band)
         xy, yy, gain = xy + aligned[frame] * y, yy + y * y, gain + lanes(gating).glide
         store(fused, frame * WIDTH, load(fused, frame * WIDTH) + gain * load(line, place))
         store(line, place, y)
@@ -105,8 +105,7 @@ def _regate(channel: Any, design: Any, drives: np.ndarray, scratch: Any, soundin
     level = channel.intake.level / channel.intake.unit if channel.intake.level > 0 else np.inf
     for block in range(design.blocks):
         clear(channel.gate.bands[block].ring[hops % SLOTS])
-        come_to_rest(channel.bands[block])
-        lanes(channel.bands[block]).cubic = (1 - lanes(design.bank[block]).retain) * (design.cubic / level**2)
+        retune(channel.bands[block], design.bank[block], level, design.cubic)
 
 
 @helper

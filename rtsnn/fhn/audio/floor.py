@@ -6,11 +6,11 @@ from rtsnn.jit import helper
 from rtsnn.lanes import FLOATS, WIDTH, Lanes, clip, lanes, load, minimum, record, store
 
 SPANS, SPAN_S = 4, 0.35  # a ring of minima; speech is taken to pause in each band within its length
-FOLLOW_S = 0.27
+FOLLOW_S = 0.21
 FLOOR = record("noise", minima=(FLOATS, SPANS))
 
-_LEAST, _MOST = 3.9, 24.0  # times the minimum
-_STEP_UP = 2.0
+LEAST, MOST = 6.3, 31.0  # times the minimum
+STEP_UP = 2.4
 
 
 @helper
@@ -35,5 +35,5 @@ def assume(floor: Any, power: Lanes) -> Lanes:
 def follow(floor: Any, power: Lanes, least: Lanes, gate: Lanes, rate: float) -> None:
     """Move towards `power` while the gate is shut. The minimum bounds the result, so that a gate cannot stick."""
     noise = lanes(floor).noise
-    noise += rate * (1 - gate) * (1 - gate) * (minimum(power, _STEP_UP * noise) - noise)
-    lanes(floor).noise = clip(noise, _LEAST * least, _MOST * least)
+    noise += rate * (1 - gate) * (1 - gate) * (minimum(power, STEP_UP * noise) - noise)
+    lanes(floor).noise = clip(noise, LEAST * least, MOST * least)

@@ -15,8 +15,8 @@ from rtsnn.fhn.audio import floor, pitch
 from rtsnn.fhn.audio.bank import MAX_BLOCKS
 from rtsnn.fhn.audio.floor import assume, follow, lowest
 from rtsnn.fhn.audio.pitch import expected, weigh
-from rtsnn.fhn.graph import neighbour_sum
-from rtsnn.fhn.window import SLOTS, SUMS, correlation, moments
+from rtsnn.fhn.graph import by_block, neighbour_sum
+from rtsnn.fhn.window import SUMS, correlation, moments
 from rtsnn.jit import helper
 from rtsnn.lanes import (
     WIDTH,
@@ -39,24 +39,26 @@ from rtsnn.lanes import (
 # Each cue's weight at these frequencies, and in between by interpolation.
 ANCHORS_HZ = 100, 800, 5000
 WEIGHTS = {
-    "window": (0.73, 0.86, 1.30),  # the band's covariance over the window, against its floor
-    "fresh": (0.66, 0.02, -0.03),  # its power in the two newest slots, likewise
-    "lasting": (0.44, 0.09, 0.89),  # its power over a syllable or two
-    "crest": (-0.40, -0.66, -0.75),  # its latest peak, which marks the tail of a click
-    "gate": (-0.65, 0.72, -3.59),  # its last vote
-    "neighbours": (0.61, 0.88, 1.30),  # `fresh`, averaged over its neighbours on the graph
-    "harmonic": (10.41, 6.15, -22.53),  # whether it lies on a harmonic of the likely pitch
-    "loudness": (-0.30, 0.17, 0.54),  # its power against the voice's recent peak
-    "headroom": (-0.33, 0.13, 0.46),  # that peak against its floor
-    "voice": (1.79, 2.31, -0.16),  # `fresh`, averaged over VOICE_HZ
-    "voice_lately": (0.35, -1.11, -0.31),  # the same, remembered
-    "hiss": (-0.70, 0.09, 1.19),  # `fresh`, averaged over HISS_HZ
-    "roughness": (-2.35, 0.41, 1.01),  # how far the voice's bands stand out from their neighbours
-    "youth": (6.01, 3.33, 4.20),  # 1 at first, while the floor may be speech; then it fades
-    "bias": (-2.26, -5.22, -5.99),
+    "window": (0.73, 0.84, 1.36),  # the band's covariance over the window, against its floor
+    "fresh": (0.61, -0.04, -0.20),  # its power in the two newest slots, likewise
+    "lasting": (0.54, 0.16, 0.89),  # its power over a syllable or two
+    "crest": (-0.48, -0.70, -0.89),  # its latest peak, which marks the tail of a click
+    "gate": (-0.99, 0.11, -2.26),  # its last vote
+    "neighbours": (0.72, 1.14, 1.08),  # `fresh`, averaged over its neighbours on the graph
+    "harmonic": (9.82, 8.08, -44.11),  # whether it lies on a harmonic of the likely pitch
+    "loudness": (-0.42, 0.34, 0.66),  # its power against the voice's recent peak
+    "headroom": (-0.42, 0.16, 0.41),  # that peak against its floor
+    "voice": (1.67, 2.36, -0.18),  # `fresh`, averaged over VOICE_HZ
+    "voice_lately": (0.57, -1.12, -0.07),  # the same, remembered
+    "hiss": (-0.68, 0.08, 0.89),  # `fresh`, averaged over HISS_HZ
+    "roughness": (-2.13, 0.74, 0.61),  # how far the voice's bands stand out from their neighbours
+    "youth": (8.20, 5.11, 1.24),  # 1 at first, while the floor may be speech; then it fades
+    "bias": (-2.11, -5.57, -5.30),
 }
-MEMORY_S = {"lasting": 0.43, "crest": 0.0071, "voice": 0.05, "peak": 1.5}
-YOUTH_S = 0.47
+MEMORY_S = {"lasting": 0.42, "crest": 0.0063, "voice": 0.048, "peak": 6.9}
+YOUTH_S = 0.25
+SLOTS = 4
+DOUBT = 5.0  # at first the minimum may be speech, so the floor starts this many nats under it
 VOICE_HZ, HISS_HZ = (100, 1000), (2000, 7000)
 
 BAND = record("gate gain glide correlation power fresh crest lasting", floor=floor.FLOOR, ring=(SUMS, SLOTS))
@@ -83,13 +85,13 @@ def design(centres_hz: np.ndarray, hop_s: float) -> dict[str, np.ndarray]:
     voice, hiss = ((centres_hz > low) & (centres_hz < high) for low, high in (VOICE_HZ, HISS_HZ))
     memories = MEMORY_S | {"floor": floor.FOLLOW_S, "pitch": pitch.MEMORY_S}
     rates = -np.expm1(-hop_s / np.array(list(memories.values())))
-    combs, teeth = pitch.design(centres_hz)
+    combs = pitch.combs(centres_hz)
     return {
         "weights": pack(**{cue: np.interp(place, anchors, weights) for cue, weights in WEIGHTS.items()}),
         "shares": pack(voice=voice / voice.sum(), hiss=hiss / hiss.sum()),
         "rates": np.array(tuple(rates), [(name, np.float32) for name in memories]),
-        "combs": combs,
-        "teeth": teeth,
+        "to_pitches": by_block(combs),
+        "from_pitches": by_block(combs.T),
         "span_hops": np.array(round(floor.SPAN_S / hop_s)),
     }
 
@@ -99,6 +101,7 @@ def measure(gate: Any, design: Any, slot: int, sounding: bool) -> None:
     """Read the window, whose newest slot is `slot`. Floors learn only from a window without a mute in it."""
     gate.unsettled = max(gate.unsettled - 1, 0) if sounding else SLOTS * (gate.heard > 0)
     learning = sounding and gate.unsettled == 0
+    trust = math.exp(-DOUBT * _youth(gate, design))
     spans, into_span = divmod(gate.heard, design.span_hops)
     for block in range(design.blocks):
         state, band = gate.bands[block], lanes(gate.bands[block])
@@ -106,12 +109,12 @@ def measure(gate: Any, design: Any, slot: int, sounding: bool) -> None:
         band.correlation = correlation(var_x, var_y, covariance)
         # A loud sound in another band leaks into a short window's covariance; the variance bounds the error.
         band.power = clip(covariance * lanes(design.bank[block]).to_power, 0.4 * var_y, 2 * var_y) + _NOTHING
-        band.fresh = (lanes(state.ring[slot]).yy + lanes(state.ring[slot - 1]).yy) * (0.5 / design.hop)
+        band.fresh = lanes(state.ring[slot]).yy * (1 / design.hop)
         if gate.heard <= SLOTS:
-            follow(state.floor, band.power, assume(state.floor, band.power), band.gate, 0.0)
+            follow(state.floor, band.power, trust * assume(state.floor, band.power), band.gate, 0.0)
         elif learning:
             least = lowest(state.floor, band.power, spans % floor.SPANS, into_span == 0)
-            follow(state.floor, band.power, least, band.gate, design.rates.floor)
+            follow(state.floor, band.power, trust * least, band.gate, design.rates.floor)
     gate.heard += learning
 
 
@@ -120,9 +123,9 @@ def vote(gate: Any, design: Any, scratch: Any) -> None:
     rates = design.rates
     voice, hiss = _gather_evidence(gate, design, scratch)
     roughness = _pool_evidence(design, scratch)
-    weigh(gate.fits, design.combs, scratch.contrast, rates.pitch, scratch.chances)
+    weigh(gate.fits, design.to_pitches, scratch.contrast, rates.pitch, scratch.chances)
     gate.voice_lately += rates.voice * (voice - gate.voice_lately)
-    youth = np.float32(math.exp(-gate.heard * design.hop_s / YOUTH_S))
+    youth = _youth(gate, design)
     for block in range(design.blocks):
         band, weight = lanes(gate.bands[block]), lanes(design.weights[block])
         per_noise = 1 / lanes(gate.bands[block].floor).noise
@@ -137,7 +140,7 @@ def vote(gate: Any, design: Any, scratch: Any) -> None:
         )
         others = (
             weight.neighbours * load(scratch.pooled, block * WIDTH)
-            + weight.harmonic * expected(design.teeth, block, scratch.chances)
+            + weight.harmonic * expected(design.from_pitches, block, scratch.chances)
             + weight.loudness * _evidence(band.fresh / gate.peak)
             + weight.headroom * _evidence(gate.peak * per_noise)
         )
@@ -145,6 +148,11 @@ def vote(gate: Any, design: Any, scratch: Any) -> None:
         overall += weight.roughness * roughness + weight.youth * youth + weight.bias
         opened = 1 / (1 + rough_exp2((own + others + overall) * (-1 / _LN_2))) if design.gated else splat(1)
         band.gain, band.glide, band.gate = band.gate, (opened - band.gate) * (1 / design.hop), opened
+
+
+@helper
+def _youth(gate: Any, design: Any) -> float:
+    return math.exp(-min(gate.heard * design.hop_s / YOUTH_S, 20))
 
 
 @helper

@@ -8,16 +8,16 @@ import numpy as np
 from rtsnn.jit import helper
 from rtsnn.lanes import record
 
-INTAKE = record("", **dict.fromkeys(("last", "before", "offset", "level", "unit", "low", "high", "age", "still"), "f8"))
+INTAKE = record("", **dict.fromkeys(("last", "before", "offset", "level", "unit", "low", "high", "age", "adrift"), "f8"))
 _OPENING = 3  # the offset starts as the median of this many samples, so that one wild reading cannot set it
 
 _HUGE, _TINY = 1e200, 1e-200
-_OFFSET_S, _ATTACK_S, _RELEASE_S, _STILL_S = 0.3, 0.001, 1.0, 0.05
+_OFFSET_S, _ATTACK_S, _RELEASE_S, _ADRIFT_S = 0.3, 0.001, 1.0, 0.05
 _HEADROOM = 8.0  # how far above the level a sample may reach
 _MAX_DRIVE = 1e9
 _LOWEST_LEVEL, _HIGHEST_LEVEL = 1e-4, 1e7  # in units; between them float32 holds every power that matters
 _LEVEL_OVER_SWING = 1e3
-_FLAT = 0.01
+_ADRIFT = 0.25  # a hop that swings less than this share of its distance from the offset is not centred on it
 
 
 def design(sample_rate: float, hop: int) -> np.ndarray:
@@ -25,7 +25,7 @@ def design(sample_rate: float, hop: int) -> np.ndarray:
         "drift": 1 / (_OFFSET_S * sample_rate),
         "attack": 1 / (_ATTACK_S * sample_rate),
         "release": math.exp(-hop / (_RELEASE_S * sample_rate)),
-        "still_hops": _STILL_S * sample_rate / hop,
+        "adrift_hops": _ADRIFT_S * sample_rate / hop,
     }
     return np.array([tuple(rates.values())], record("", **dict.fromkeys(rates, "f8")))
 
@@ -59,16 +59,15 @@ def admit(intake: Any, rates: Any, samples: np.ndarray, offsets: np.ndarray, dri
 
 @helper
 def end_hop(intake: Any, rates: Any) -> bool:
-    """Say whether the hop held any sound. After a flat stretch, offset and level are found anew."""
+    """Say whether the hop held any sound. After a stretch that is flat or off centre, offset and level are found anew."""
     swing = intake.high - intake.low
     intake.low = intake.high = intake.last
-    if swing > _FLAT * abs(intake.last - intake.offset):
-        intake.still, intake.level = 0, min(intake.level * rates.release, _LEVEL_OVER_SWING * swing)
-        return True
-    intake.still += 1
-    if intake.still >= rates.still_hops:
-        intake.age = intake.level = intake.still = 0
-    return False
+    if swing > 0:
+        intake.level = min(intake.level * rates.release, _LEVEL_OVER_SWING * swing)
+    intake.adrift = 0 if swing > _ADRIFT * abs(intake.last - intake.offset) else intake.adrift + 1
+    if intake.adrift >= rates.adrift_hops:
+        intake.age = intake.level = intake.adrift = 0
+    return swing > 0
 
 
 @helper

@@ -4,38 +4,37 @@ from typing import Any
 
 import numpy as np
 
-from rtsnn.fhn.graph import by_block, neighbour_sum
+from rtsnn.fhn.graph import neighbour_sum
 from rtsnn.jit import helper
 from rtsnn.lanes import WIDTH, Lanes, largest, load, maximum, rough_exp2, splat, store, total
 
 BANDS = 24  # to about 1 kHz; higher bands are too wide to part harmonics
 PITCHES = 40
-MEMORY_S = 0.0034
+MEMORY_S = 0.0053
 
-_SHARPNESS = 3.4
+SHARPNESS = 3.3
 
 
-def design(centres_hz: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A comb of unit length for each pitch, as links from bands to pitches and back."""
+def combs(centres_hz: np.ndarray) -> np.ndarray:
+    """For each pitch, a row of zero mean and unit length that peaks at its harmonics."""
     harmonic = centres_hz[:BANDS] / np.geomspace(75, 360, PITCHES)[:, None]
-    combs = np.where(harmonic < 0.5, -1, np.cos(2 * np.pi * harmonic))
-    combs -= combs.mean(axis=1, keepdims=True)
-    combs /= np.linalg.norm(combs, axis=1, keepdims=True)
-    return by_block(combs), by_block(combs.T)
+    rows = np.where(harmonic < 0.5, -1, np.cos(2 * np.pi * harmonic))
+    rows -= rows.mean(axis=1, keepdims=True)
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
 
 @helper
-def weigh(fits: np.ndarray, combs: np.ndarray, contrast: np.ndarray, rate: float, chances: np.ndarray) -> None:
+def weigh(fits: np.ndarray, links: np.ndarray, contrast: np.ndarray, rate: float, chances: np.ndarray) -> None:
     """Update how well each comb fits the bands' `contrast`, and fill `chances` with the softmax of the fits."""
     best = splat(-np.inf)
-    for block in range(len(combs)):
+    for block in range(len(links)):
         fit = load(fits, block * WIDTH)
-        fit += rate * (neighbour_sum(combs[block], contrast) - fit)
+        fit += rate * (neighbour_sum(links[block], contrast) - fit)
         store(fits, block * WIDTH, fit)
         best = maximum(best, fit)
     top, summed = largest(best), splat(0)
     for start in range(0, PITCHES, WIDTH):
-        odds = rough_exp2(_SHARPNESS * (load(fits, start) - top))
+        odds = rough_exp2(SHARPNESS * (load(fits, start) - top))
         store(chances, start, odds)
         summed += odds
     for start in range(0, PITCHES, WIDTH):
@@ -43,6 +42,6 @@ def weigh(fits: np.ndarray, combs: np.ndarray, contrast: np.ndarray, rate: float
 
 
 @helper
-def expected(teeth: Any, block: int, chances: np.ndarray) -> Lanes:
+def expected(links: Any, block: int, chances: np.ndarray) -> Lanes:
     """For a block of bands: positive on a likely harmonic, negative between two."""
-    return neighbour_sum(teeth[block], chances) if block < len(teeth) else splat(0)
+    return neighbour_sum(links[block], chances) if block < len(links) else splat(0)

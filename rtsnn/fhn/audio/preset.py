@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from rtsnn.fhn import window
 from rtsnn.fhn.audio import bank, channel, gate, intake
 from rtsnn.fhn.graph import REWIRING, by_block, link_weights
 from rtsnn.fhn.population import WHOLE, Parts, Scratch, per_node
@@ -10,16 +9,16 @@ from rtsnn.lanes import WIDTH, bundle
 from rtsnn.readout import NodeReadout
 from rtsnn.settings import AudioSettings
 
-WINDOW_S = 0.032
-_SHORTEST_HOP_S, _LONGEST_HOP_S = 0.001, 0.016
+WINDOW_S = 0.024
+_WINDOW_RANGE_S = 0.016, 0.048  # the gate's weights suit no others
 
 
 class Audio:
     def __init__(self, settings: AudioSettings, parts: Parts = WHOLE) -> None:
         rate = settings.sample_rate
         bands = bank.design(rate)
-        hop = np.clip(window.hop_frames(settings, WINDOW_S * rate), _SHORTEST_HOP_S * rate, _LONGEST_HOP_S * rate)
-        hop = WIDTH * round(hop / WIDTH)
+        window_s = np.clip(settings.window_s or WINDOW_S, *_WINDOW_RANGE_S)
+        hop = WIDTH * round(window_s * rate / (gate.SLOTS * WIDTH))
         self.nodes, self.latency = len(bands.centres_hz), bands.latency
         weights = link_weights(self.nodes, REWIRING, settings.seed)
         links = by_block(weights / weights.sum(axis=1, keepdims=True))
