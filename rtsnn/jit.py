@@ -1,13 +1,17 @@
 """How rtsnn compiles its loops."""
 
 import hashlib
+import logging
+import pickle
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -19,12 +23,33 @@ def kernel(function: Function) -> Function:
     """Compile an entry point: cached on disk, free of the GIL, and unable to allocate."""
     # Numba notices edits to a kernel's own file only, so the cache's name carries a digest of its callees' files.
     function.__qualname__ += "_" + _digest(function.__module__)
-    return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # no folder can be written to, so each process compiles for itself
+        compiled._cache = _Cache(function)
+    return compiled
 
 
 def helper(function: Function) -> Function:
     """Compile a piece of a kernel, to be inlined wherever it is called."""
     return numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+
+
+class _Cache(FunctionCache):
+    """Numba's cache, but a file cut short by a power loss is compiled again instead of failing every start."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            found = super().load_overload(signature, context)
+        except (pickle.UnpicklingError, EOFError):
+            found = self.flush()
+        if found is None:
+            _announce()
+        return found
+
+
+@cache
+def _announce() -> None:
+    logging.getLogger(__name__).info("compiling for this machine, which takes a few seconds on the first run only")
 
 
 @cache

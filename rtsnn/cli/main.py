@@ -1,6 +1,7 @@
 """Pick a subcommand, run it, and turn a refusal into one line."""
 
 import argparse
+import logging
 import signal
 import sys
 from collections.abc import Sequence
@@ -40,6 +41,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             command = import_module(f"rtsnn.cli.{name.replace('-', '_')}")
             command.add_arguments(subparser)
     args = parser.parse_args(words)
+    if not getattr(args, "quiet", False):
+        compiling = logging.getLogger("rtsnn.jit")
+        compiling.handlers, compiling.propagate = [logging.StreamHandler()], False
+        compiling.setLevel(logging.INFO)
     # Unwind on SIGTERM as on Ctrl-C, so that no partial output is left.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

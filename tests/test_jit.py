@@ -1,0 +1,31 @@
+import os
+import subprocess
+import sys
+
+KERNEL = """
+import logging
+import numpy as np
+from rtsnn.fhn.blend import BLEND, blend
+
+logging.basicConfig(level=logging.INFO)
+cleaned = np.zeros((1, 1))
+blend(np.full((1, 1), 7.0), cleaned, np.zeros(1, BLEND), np.zeros((0, 1)), 1.0)
+print(cleaned.item())
+"""
+
+
+def says_it_compiles(cache):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(cache)}
+    done = subprocess.run([sys.executable, "-c", KERNEL], env=environment, capture_output=True, text=True)
+    assert done.stdout == "7.0\n", done.stderr
+    return "compiling" in done.stderr
+
+
+def test_kernels_compile_once_and_again_only_after_damage(tmp_path):
+    assert says_it_compiles(tmp_path)
+    assert not says_it_compiles(tmp_path)
+    for pattern in "*.nbc", "*.nbi":
+        for path in tmp_path.rglob(pattern):
+            os.truncate(path, 100)
+        assert says_it_compiles(tmp_path)
+    assert not says_it_compiles(tmp_path)
