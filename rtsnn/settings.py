@@ -62,7 +62,7 @@ class PaperSettings(StreamSettings, frozen=True, kw_only=True, tag="paper"):
     coupling: Constant = 0.01
     noise: Constant | tuple[Constant, ...] = 0.3
     a: Signed = -1.0
-    b: Constant = 1.0
+    b: Annotated[float, Meta(ge=1e-3, le=1e4)] = 1.0
     beta: Constant = 30.0
     gamma: Constant = 1.0
     eps_v: TimeConstant = 0.01

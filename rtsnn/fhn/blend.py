@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from rtsnn.jit import kernel
+from rtsnn.jit import helper, kernel
 
 BLEND = np.dtype([("frames", np.int64), ("missing", np.int64), ("strength", np.float64), ("target", np.float64)])
 MISSING = float(np.finfo(np.float64).max)  # stands for NaN in the delay line, so that all state stays finite
@@ -13,29 +13,42 @@ MISSING = float(np.finfo(np.float64).max)  # stands for NaN in the delay line, s
 @kernel
 def blend(raw: np.ndarray, cleaned: np.ndarray, states: np.ndarray, line: np.ndarray, slew: float) -> None:
     """cleaned = delayed + strength (cleaned - delayed), with `strength` moving to its target by `slew` a frame."""
-    state = states[0]
-    frames, channels = raw.shape
-    if len(line) == 0 and state.strength == state.target == 1:
-        # The common case is a flat loop, which vectorises.
-        flat_raw, flat_cleaned, missing = raw.flat, cleaned.flat, 0
-        for index in range(raw.size):
-            present = math.isfinite(flat_raw[index])
-            missing += not present
-            flat_cleaned[index] = flat_cleaned[index] if present else math.nan
-        state.missing += missing
-    else:
-        row, strength, target = state.frames % max(len(line), 1), state.strength, state.target
-        for frame in range(frames):
-            strength = min(max(target, strength - slew), strength + slew)
-            for channel in range(channels):
-                delayed = raw[frame, channel]
-                if not math.isfinite(delayed):
-                    state.missing += 1
-                    delayed = MISSING
-                if len(line):
-                    delayed, line[row, channel] = line[row, channel], delayed
-                mixed = (1 - strength) * delayed + strength * cleaned[frame, channel]
-                cleaned[frame, channel] = math.nan if delayed == MISSING else mixed
-            row = row + 1 if row + 1 < len(line) else 0
-        state.strength = strength
-    state.frames += frames
+    state, start = states[0], 0
+    while start < len(raw):
+        # Each run has one strength and does not wrap around the delay line, so its loop vectorises.
+        row, frames = state.frames % max(len(line), 1), len(raw) - start
+        if state.strength != state.target:
+            state.strength, frames = min(max(state.target, state.strength - slew), state.strength + slew), 1
+        if len(line):
+            frames = min(frames, len(line) - row)
+        run = raw[start : start + frames]
+        state.missing += _mark_missing(run)
+        if len(line):
+            _swap(run, line[row : row + frames])
+        _mix(run, cleaned[start : start + frames], state.strength)
+        state.frames, start = state.frames + frames, start + frames
+
+
+@helper
+def _mark_missing(run: np.ndarray) -> int:
+    samples, missing = run.flat, 0
+    for index in range(run.size):
+        present = math.isfinite(samples[index])
+        missing += not present
+        samples[index] = samples[index] if present else MISSING
+    return missing
+
+
+@helper
+def _swap(run: np.ndarray, line: np.ndarray) -> None:
+    samples, waiting = run.flat, line.flat
+    for index in range(run.size):
+        samples[index], waiting[index] = waiting[index], samples[index]
+
+
+@helper
+def _mix(run: np.ndarray, cleaned: np.ndarray, strength: float) -> None:
+    delayed, result = run.flat, cleaned.flat
+    for index in range(run.size):
+        mixed = (1 - strength) * delayed[index] + strength * result[index]
+        result[index] = math.nan if delayed[index] == MISSING else mixed

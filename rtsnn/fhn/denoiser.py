@@ -2,7 +2,6 @@
 
 from functools import lru_cache
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any, NamedTuple, Self
 
 import msgspec
@@ -171,7 +170,7 @@ def footprint(settings: Settings) -> Footprint:
 
 def warm_up() -> None:
     """Compile every preset's kernels, or load them from the cache."""
-    for preset in filter(lambda name: find_spec(f"rtsnn.fhn.{name}"), PRESETS):
+    for preset in PRESETS:
         Denoiser(16_000, preset).process(np.zeros(1))
 
 

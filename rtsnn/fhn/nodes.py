@@ -77,7 +77,7 @@ def noise_seeds(seed: int, shape: tuple[int, ...]) -> np.ndarray:
 
 @helper
 def noise_from(bits: Lanes) -> tuple[Lanes, Lanes]:
-    """Advance each lane's xorshift32 generator. The sum of its four bytes is nearly Gaussian; scale that to variance 1."""
+    """Advance each lane's xorshift32 generator, and sum its four bytes: nearly Gaussian noise of variance 1."""
     bits ^= bits << 13
     bits ^= bits >> 17
     bits ^= bits << 5

@@ -15,6 +15,7 @@ from rtsnn.settings import StreamSettings
 SLOTS = 8
 MAX_HOP = 2**16  # float32 sums over more samples lose too many digits
 SUMS = record("x y xx yy xy")
+RING = np.dtype((SUMS, (SLOTS,)))
 
 
 def hop_frames(settings: StreamSettings, default_frames: float) -> int:

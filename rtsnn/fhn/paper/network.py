@@ -16,9 +16,7 @@ MAX_INPUT = 1e6  # far past where the nodes saturate, and small enough that no s
 CHANCE_SIGMAS = 4.0
 
 # Eight nodes of one channel. Only a channel's first block uses the last two fields.
-BLOCK = record(
-    "v w correlation gate", random=BITS, ring=(window.SUMS, (window.SLOTS,)), frames=np.int64, sample=np.float64
-)
+BLOCK = record("v w correlation gate", random=BITS, ring=window.RING, frames=np.int64, sample=np.float64)
 
 
 @kernel

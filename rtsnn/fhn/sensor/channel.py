@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from rtsnn.fhn.sensor import dither, hum, lookahead, network
+from rtsnn.fhn.sensor import dither, hum, lookahead, network, repeats
 from rtsnn.jit import helper, kernel
 from rtsnn.lanes import record
 
 OPENING = 8  # samples that pass through untouched while the level and the noise are sized up
-LONGEST_GAP = 4096
-RANGE = 1e5  # how far the noise may move from its first size before the channel is sized up afresh
+LONGEST_COAST = 1024  # missing samples through which the nodes run on their own predictions; then they wait
 HUGE = 1e140  # beyond this, differences and ratios could overflow
 
 CHANNEL = record(
@@ -19,6 +18,7 @@ CHANNEL = record(
     network=network.NETWORK,
     hum=hum.HUM,
     dither=dither.DITHER,
+    repeats=repeats.REPEATS,
     opening=(np.float64, (OPENING,)),
     origin=np.float64,
     unit=np.float64,  # 0 until the opening is over
@@ -26,7 +26,7 @@ CHANNEL = record(
     age=np.int64,
     frames=np.int64,
 )
-_NETWORK_BYTES = network.NETWORK.itemsize + hum.HUM.itemsize
+_LEARNT_BYTES = CHANNEL.fields["frames"][1]  # type: ignore[index]
 _CHANNEL_BYTES = CHANNEL.itemsize
 
 
@@ -40,18 +40,18 @@ def run(samples: np.ndarray, states: np.ndarray, designs: np.ndarray, scratches:
         for frame in range(len(samples)):
             x = samples[frame, index]
             result = x if math.isfinite(x) else 0.0
-            x = x if abs(x) < HUGE else math.nan
+            if not abs(x) < HUGE:
+                x = math.nan
             if channel.unit > 0:
-                cleaned = channel.origin + channel.unit * _clean(channel, design, scratch, x)
-                channel.age += 1
-                if math.isfinite(cleaned) and network.is_sound(channel.network, RANGE, LONGEST_GAP):
-                    result = result if math.isnan(x) else cleaned
-                else:
-                    raw[:_NETWORK_BYTES] = 0
-                    dither.forget(channel.dither)
-                    channel.unit, channel.opened, channel.age = 0, 0, 0
+                if math.isfinite(x) and repeats.is_stuck(channel.repeats, x, channel.network.last.heard > 0):
+                    x = math.nan
+                cleaned = _clean(channel, design, scratch, x)
+                if not (math.isfinite(cleaned) and network.is_in_range(channel.network)):
+                    raw[:_LEARNT_BYTES] = 0
+                elif math.isfinite(x):
+                    result = cleaned
             elif math.isfinite(x):
-                _size_up(channel, x, scratch.sorting)
+                _size_up(channel, design, x, scratch.sorting)
             if len(history):
                 result = _look_back(channel, history, design, scratch, result)
             samples[frame, index] = result
@@ -59,18 +59,21 @@ def run(samples: np.ndarray, states: np.ndarray, designs: np.ndarray, scratches:
 
 @helper
 def _clean(channel: Any, design: Any, scratch: Any, x: float) -> float:
+    channel.age += 1
     x = (x - channel.origin) / channel.unit
     if design.has_hum:
         x = hum.cancel(channel.hum, design.hum, x)
+    if math.isnan(x) and channel.network.unheard >= LONGEST_COAST:
+        return 0.0
     extra = dither.draw(channel.dither) if design.has_band else 0.0
     cleaned = network.clean(channel.network, design, scratch, x + extra)
     if design.has_band and channel.network.last.heard:
         dither.listen(channel.dither, design.dither, channel.network.last.error - extra)
-    return cleaned
+    return channel.origin + channel.unit * cleaned
 
 
 @helper
-def _size_up(channel: Any, x: float, values: np.ndarray) -> None:
+def _size_up(channel: Any, design: Any, x: float, values: np.ndarray) -> None:
     """Start the network once the last few samples show some movement; medians keep a wild one from counting."""
     opening, moves = channel.opening, 0
     for index in range(OPENING):
@@ -81,7 +84,8 @@ def _size_up(channel: Any, x: float, values: np.ndarray) -> None:
         moves += values[moves] > 1 / HUGE
     if channel.opened >= OPENING and moves >= 2:
         channel.unit, channel.origin = _lower_median(values[:moves]), _lower_median(opening[OPENING - 5 :])
-        network.start(channel.network)
+        network.start(channel.network, design)
+        dither.start(channel.dither, design.seeds)
 
 
 @helper
@@ -107,6 +111,6 @@ def _look_back(channel: Any, history: np.ndarray, design: Any, scratch: Any, res
         depth = min(channel.age, len(history))
         due = depth - (len(history) - stride)
         if channel.frames % stride == 0 and due > 0:
-            lookahead.revise(history, newest, depth, due, channel.network, design, scratch, channel.unit)
+            lookahead.revise(history, newest, depth, due, channel, design, scratch)
     channel.frames += 1
     return history[channel.frames % len(history)].result

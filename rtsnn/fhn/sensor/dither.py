@@ -14,18 +14,23 @@ from rtsnn.fhn.nodes import draw_noise, flush_tiny, resonate
 from rtsnn.jit import helper
 from rtsnn.lanes import BITS, WIDTH, lanes, pack, record, splat, total
 
-PROBE_LOW = 1.2
-PROBE_HIGH = 3.0
-D_RATE = 0.02
-FILL = 1.0
+PROBES = (2.0, 4.0)  # times the bandwidth
+AVERAGING = 0.015  # of a probe's own rate
+FILL = 1.2  # makes up for the density having fallen between the band and the probes
 
 DITHER = record("v quadrature density", random=BITS, variance=np.float64, previous=np.float64, heard=np.int64)
 
 
 def design(top_turn: float) -> np.ndarray:
-    radians = np.minimum(top_turn * np.geomspace(PROBE_LOW, PROBE_HIGH, WIDTH), 3.0)
+    radians = np.minimum(top_turn * np.geomspace(*PROBES, WIDTH), 3.0)
     rate = np.minimum(radians / 6, 0.2)
     return pack(turn=2 * np.sin(radians / 2), rate=rate, inverse_gain=(2 - rate) / rate)
+
+
+@helper
+def start(dither: Any, seeds: np.ndarray) -> None:
+    for lane in range(WIDTH):
+        dither.random[lane] = seeds[lane]
 
 
 @helper
@@ -35,7 +40,7 @@ def listen(dither: Any, constants: Any, error: float) -> None:
     v, quadrature = resonate(node.v, node.quadrature, fixed.rate * (error - node.v), fixed.turn, splat(0))
     node.v, node.quadrature = flush_tiny(v), flush_tiny(quadrature)
     dither.heard += 1
-    rate = max(1 / dither.heard, D_RATE * constants.rate[0])
+    rate = max(1 / dither.heard, AVERAGING * constants.rate[0])
     node.density += rate * (v * v * fixed.inverse_gain - node.density)
     dither.variance += rate * (error * error - dither.variance)
 
@@ -48,10 +53,3 @@ def draw(dither: Any) -> float:
     fresh = total(draw_noise(dither)) * math.sqrt(max(FILL * density - dither.variance, 0) / (2 * WIDTH))
     difference, dither.previous = fresh - dither.previous, fresh
     return difference
-
-
-@helper
-def forget(dither: Any) -> None:
-    node = lanes(dither)
-    node.v = node.quadrature = node.density = splat(0)
-    dither.variance = dither.previous = dither.heard = 0

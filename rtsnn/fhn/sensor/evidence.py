@@ -5,11 +5,10 @@ from typing import Any
 from rtsnn.jit import helper
 from rtsnn.lanes import Lanes, lanes, maximum, minimum, record, splat, where
 
-SCALE_RATE = 0.004
-RECENT_RATE = 0.08
-OUTLIER_SQUARE = 25.0
-LOUDER = 3.5
-QUIETER = 0.15
+SCALE_RATE, RECENT_RATE = 0.002, 0.017  # a sample's share in the long average, and in the short one that checks it
+LOUDER, QUIETER = 3.5, 0.17  # ratios of the two at which the long one starts afresh
+FRESH_RATE, HURRY = 0.1, 3.0  # it then starts at this rate, and the short one keeps this many times faster
+OUTLIER_SQUARE = 64.0
 FLOOR = 1e-14
 
 SCALES = record("variance recent rate")
@@ -28,7 +27,7 @@ def likelihood(square: Lanes) -> Lanes:
 def start_scales(scales: Any) -> None:
     scale = lanes(scales)
     scale.variance = scale.recent = splat(1)
-    scale.rate = splat(RECENT_RATE)
+    scale.rate = splat(FRESH_RATE)
 
 
 @helper
@@ -36,8 +35,8 @@ def follow_scales(scales: Any, squares: Lanes) -> None:
     """Average each lane's squared errors over a long memory, which starts afresh when the recent ones disagree."""
     scale = lanes(scales)
     squares = minimum(squares, OUTLIER_SQUARE * scale.variance) + FLOOR
-    scale.recent += RECENT_RATE * (squares - scale.recent)
+    scale.recent += maximum(HURRY * scale.rate, RECENT_RATE) * (squares - scale.recent)
     rate = maximum(scale.rate / (1 + scale.rate), SCALE_RATE)
-    rate = where(scale.recent > LOUDER * scale.variance, RECENT_RATE, rate)
-    scale.rate = where(scale.recent < QUIETER * scale.variance, RECENT_RATE, rate)
+    rate = where(scale.recent > LOUDER * scale.variance, FRESH_RATE, rate)
+    scale.rate = where(scale.recent < QUIETER * scale.variance, FRESH_RATE, rate)
     scale.variance += scale.rate * (squares - scale.variance)

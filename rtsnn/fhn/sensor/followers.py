@@ -9,32 +9,37 @@ from typing import Any
 
 import numpy as np
 
+from rtsnn.fhn import window
 from rtsnn.fhn.nodes import energy, flush_tiny, resonate
 from rtsnn.fhn.sensor import bank as resonators
 from rtsnn.jit import helper
-from rtsnn.lanes import WIDTH, clip, lanes, maximum, minimum, record, splat, total
+from rtsnn.lanes import WIDTH, clip, lanes, maximum, minimum, record, splat, total, where
 
 NODES = WIDTH
 
-LOCK = 0.37
-SWEEP = 0.08
-NARROWING = 0.22
-F_POWER = 0.18
-F_CHANCE = 1.5
-WIDEST = 0.27
-FIRST_WIDTH = 0.42
-SEARCH_RATE = 0.022
-SEARCH_CHANCE = 4.0
-NEAR = 1.0
-OUST = 0.9
-LOWEST = 15.0
-F_BASE = 2e-4
-F_CUBIC = 1e-4
-_HIGHEST_TURN = 1.995
+# Gains and rates are shares of a follower's own rate, which is its bandwidth.
+LOCK, SWEEP = 0.6, 0.1  # how hard a phase error pulls the frequency, and the frequency's drift
+WIDENING, SETTLING = 0.12, 0.03
+POWER_RATE = 0.3
+OPENS_ABOVE = 1.7  # times the power that noise alone would give it
+CUBIC = 1e-4
+BASELINE_RATE = 5e-5
+
+# These are shares of the rate of the bank's resonator that finds the line.
+SEARCH_RATE, FIRST_WIDTH, NEAR = 0.007, 0.9, 0.9
+PATIENCE = 2.6  # its time constants since the last placing, before it may place again
+SEARCH_CHANCE = 4.2  # standard deviations
+OUST = 1.5  # how much stronger a line must be than the one that it displaces
+LOWEST = 7.0  # times the bank's lowest tuning; slower lines give too few cycles to lock on to
+
+NARROWEST = 2e-4  # of its frequency
+_HIGHEST_TURN = 1.9995
 
 FOLLOWERS = record(
     "v quadrature turn sweep rate power gate probe probe_quadrature placed",
-    search=(record("in_phase quadrature"), (resonators.BLOCKS,)),
+    search=(record("in_phase quadrature power"), (resonators.BLOCKS,)),
+    ring=window.RING,
+    searched=np.int64,
     baseline=np.float64,
 )
 
@@ -46,38 +51,43 @@ def predict(followers: Any) -> float:
 
 
 @helper
-def advance(followers: Any, error: float, variance: float, age: int, lowest_turn: float, cubic: float) -> float:
+def advance(followers: Any, constants: np.ndarray, error: float, variance: float, age: int, saturation: float) -> float:
     """Step the followers on their shared prediction error; return the share of it that is signal."""
     node = lanes(followers)
+    lowest = 0.6 * LOWEST * constants[0].turn[0]
     uptake = total(node.gate * node.rate)
     residual = error / (1 + uptake)
-    followers.baseline += max(F_BASE, 1.4 / (age + 8)) * residual
+    followers.baseline += max(BASELINE_RATE, 1.4 / (age + 8)) * residual
     own_error = node.placed * residual - (1 - node.gate) * node.v
     kick, noise = node.rate * own_error, variance * node.rate + 1e-30
     amplitude = energy(node.v, node.quadrature, node.turn)
-    node.power += F_POWER * node.rate * (amplitude - node.power)
+    node.power += POWER_RATE * node.rate * (amplitude - node.power)
 
     # A kick along the quadrature is a phase error: it corrects the frequency, and the frequency's drift.
     slip = LOCK * node.rate * kick * node.quadrature / (amplitude + node.power + 0.1 * noise)
     node.sweep -= SWEEP * node.rate * (slip + 0.1 * node.sweep)
-    node.turn = clip(node.turn - slip + node.sweep, 0.7 * LOWEST * lowest_turn, _HIGHEST_TURN)
-    node.v, node.quadrature = resonate(node.v, node.quadrature, kick, node.turn, cubic * F_CUBIC * node.rate)
+    node.turn = clip(node.turn - slip + node.sweep, lowest, _HIGHEST_TURN)
+    node.v, node.quadrature = resonate(node.v, node.quadrature, kick, node.turn, saturation * CUBIC * node.rate)
 
     # A probe of the same tuning hears the error. While it can predict the error, the follower is too narrow.
-    widening = clip(NARROWING / variance * own_error * node.probe, -0.1, 0.1)
+    widening = clip(WIDENING / variance * own_error * node.probe, -0.1, 0.1)
     probe_kick = node.rate * (own_error - node.probe)
     node.probe, node.probe_quadrature = resonate(node.probe, node.probe_quadrature, probe_kick, node.turn, splat(0))
-    node.rate = clip(node.rate * (1 + widening), 2e-4 * node.turn, minimum(2 * node.turn, WIDEST))
-    node.gate = maximum(1 - F_CHANCE * noise / (node.power + 1e-30), 0)
+    node.rate *= 1 + widening - SETTLING * node.rate
+    node.rate = clip(node.rate, NARROWEST * node.turn, minimum(10 * node.turn, 1))
+    node.placed = where(node.turn > lowest, node.placed, 0)  # one that slid this low has lost its line
+    node.gate = node.placed * maximum(1 - OPENS_ABOVE * noise / (node.power + 1e-30), 0)
     return uptake / (1 + uptake)
 
 
 @helper
 def search(followers: Any, bank: Any, constants: np.ndarray, error: float) -> None:
     """Correlate the followers' error with both phases of each resonator of the bank."""
+    followers.searched += 1
     for block in range(resonators.BLOCKS):
         found, node, fixed = lanes(followers.search[block]), lanes(bank.blocks[block]), lanes(constants[block])
-        rate = SEARCH_RATE * fixed.rate
+        rate = maximum(SEARCH_RATE * fixed.rate, 1 / followers.searched)
+        found.power += rate * (node.v * node.v - found.power)
         found.in_phase += rate * (error * node.v - found.in_phase)
         found.quadrature += rate * (error * node.quadrature * fixed.stretch - found.quadrature)
 
@@ -85,36 +95,55 @@ def search(followers: Any, bank: Any, constants: np.ndarray, error: float) -> No
 @helper
 def place(followers: Any, bank: Any, constants: np.ndarray, variance: float) -> None:
     """Put a follower on the strongest unexplained line, if that beats chance and the follower it would replace."""
-    strongest, block, lane = 0.0, 0, 0
-    for candidate in range(resonators.NODES):
-        row, column = divmod(candidate, WIDTH)
-        fixed = constants[row]
-        chance = math.sqrt(variance * bank.blocks[row].power[column] * SEARCH_RATE * fixed.rate[column] / 4)
-        excess = followers.search[row].in_phase[column] - SEARCH_CHANCE * chance
-        if excess > strongest and fixed.turn[column] > LOWEST * constants[0].turn[0]:
-            strongest, block, lane = excess, row, column
-    if strongest <= 0:
+    _come_to_rest(lanes(followers))
+    strongest, block, lane = _strongest_line(followers, constants, variance)
+    found, fixed, finder = followers.search[block], constants[block], bank.blocks[block]
+    width, stretch = fixed.rate[lane], fixed.stretch[lane]
+    if strongest <= 0 or followers.searched * width < PATIENCE:
         return
-    found, width = followers.search[block], constants[block].rate[lane]
     # A resonator lags a line above its tuning and leads one below, which tells how far off the line is.
-    detuning = min(max(-found.quadrature[lane] / found.in_phase[lane], -2), 2) * width / 2
-    turn = min(constants[block].turn[lane] + detuning / constants[block].stretch[lane], _HIGHEST_TURN)
-
-    chosen, least = 0, math.inf
-    for node in range(NODES):
-        strength = followers.gate[node] * followers.power[node]
-        nearby = strength > 0 and abs(followers.turn[node] - turn) < NEAR * width
-        if nearby or strength < least:
-            chosen, least = node, strength
-        if nearby:
-            break
-    if 2 * strongest < OUST * least:
+    lag = min(max(-found.quadrature[lane] / found.in_phase[lane], -2), 2)
+    turn = min(fixed.turn[lane] + lag * width / 2 / stretch, _HIGHEST_TURN)
+    chosen, strength = _most_dispensable(followers, turn, NEAR * width)
+    if 2 * strongest < OUST * strength:
         return
-    followers.v[chosen], followers.quadrature[chosen] = bank.blocks[block].v[lane], bank.blocks[block].quadrature[lane]
+    followers.v[chosen] = finder.v[lane] - lag * finder.quadrature[lane] * stretch
+    followers.quadrature[chosen] = finder.quadrature[lane] + lag * finder.v[lane] / stretch
     followers.turn[chosen], followers.rate[chosen] = turn, FIRST_WIDTH * width
     followers.power[chosen], followers.placed[chosen] = 2 * found.in_phase[lane], 1
     followers.sweep[chosen] = followers.probe[chosen] = followers.probe_quadrature[chosen] = 0
-    found.in_phase[lane] = found.quadrature[lane] = 0
-    for row in range(resonators.BLOCKS):
-        others = lanes(followers.search[row])
-        others.in_phase, others.quadrature = flush_tiny(0.5 * others.in_phase), flush_tiny(0.5 * others.quadrature)
+    followers.searched = 0
+
+
+@helper
+def _strongest_line(followers: Any, constants: np.ndarray, variance: float) -> tuple[float, int, int]:
+    """By how much the best correlation beats chance, and the block and lane of the resonator that has it."""
+    strongest = 0.0, 0, 0
+    for block in range(resonators.BLOCKS):
+        found, fixed = followers.search[block], constants[block]
+        for lane in range(WIDTH):
+            rate = max(SEARCH_RATE * fixed.rate[lane], 2 / followers.searched)
+            excess = found.in_phase[lane] - SEARCH_CHANCE * math.sqrt(variance * found.power[lane] * rate / 2)
+            if excess > strongest[0] and fixed.turn[lane] > LOWEST * constants[0].turn[0]:
+                strongest = excess, block, lane
+    return strongest
+
+
+@helper
+def _most_dispensable(followers: Any, turn: float, reach: float) -> tuple[int, float]:
+    """The follower that is already within `reach` of `turn`, or else the weakest; and its strength."""
+    weakest = 0, math.inf
+    for node in range(NODES):
+        strength = np.float64(followers.gate[node] * followers.power[node])
+        if strength > 0 and abs(followers.turn[node] - turn) < reach:
+            return node, strength
+        if strength < weakest[1]:
+            weakest = node, strength
+    return weakest
+
+
+@helper
+def _come_to_rest(node: Any) -> None:
+    node.v, node.quadrature, node.power = flush_tiny(node.v), flush_tiny(node.quadrature), flush_tiny(node.power)
+    node.probe, node.probe_quadrature = flush_tiny(node.probe), flush_tiny(node.probe_quadrature)
+    node.sweep = flush_tiny(node.sweep)

@@ -6,33 +6,38 @@ from typing import Any
 import numpy as np
 
 from rtsnn.errors import InputError
-from rtsnn.fhn.nodes import energy, flush_tiny, resonate
+from rtsnn.fhn.nodes import flush_tiny, resonate
 from rtsnn.jit import helper
-from rtsnn.lanes import WIDTH, clip, lanes, maximum, pack, record, splat, total
+from rtsnn.lanes import WIDTH, lanes, maximum, minimum, pack, record, splat, total
 
 NOTCH_WIDTH = 0.01  # of the mains frequency: half a hertz at 50 Hz
 MAX_DRIFT = 0.02
-_OUTLIER = 3.0
+LOCK = 0.35
+OUTLIER = 3.0
 
 HUM = record("v quadrature", baseline=np.float64, spread=np.float64, drift=np.float64, heard=np.int64)
 
 
 def design(mains_hz: float | None, sample_rate: float) -> np.ndarray:
-    """The first eight harmonics, where sampling folds them to; one that lands near 0 Hz or on another is left out."""
+    """The first eight harmonics, where sampling folds them to; not those in the signal's band, nor on each other."""
     fundamental = 2 * np.pi * (mains_hz or 0) / sample_rate
     unfolded = fundamental * np.arange(1, WIDTH + 1)
-    signed = (unfolded + np.pi) % (2 * np.pi) - np.pi
-    radians, width = np.abs(signed), NOTCH_WIDTH * fundamental
-    repeats = np.tril(np.abs(np.subtract.outer(radians, radians)) < 4 * width, -1).any(axis=1)
-    used = (radians > fundamental / 10) & ~repeats
-    if mains_hz and not used[0]:
+    folded = (unfolded + np.pi) % (2 * np.pi) - np.pi
+    apart = np.abs(np.subtract.outer(np.abs(folded), np.abs(folded))) + np.eye(WIDTH)
+    crowded = np.tril(apart < 4 * NOTCH_WIDTH * fundamental).any(axis=1)
+    used = (np.abs(folded) > 0.75 * abs(folded[0])) & ~(crowded & (np.arange(WIDTH) >= 3))
+    if mains_hz and abs(folded[0]) < fundamental / 10:
         raise InputError(f"at {sample_rate:g} Hz, {mains_hz:g} Hz hum looks like a slow signal; leave mains_hz out")
+    cosine = np.cos(folded / 2)
     return pack(
-        turn=np.minimum(2 * np.sin(radians / 2), 1.9999),
-        turn_per_drift=np.cos(radians / 2) * unfolded * np.sign(signed),
-        rate=used * min(width, 0.05),
+        sine=np.abs(np.sin(folded / 2)),
+        cosine=cosine,
+        half_angle=unfolded * np.sign(folded) / 2,
+        rate=used * min(NOTCH_WIDTH * fundamental, 0.05),
         used=used,
-        baseline_rate=min(radians[0] / 2, 0.7),
+        steers=used & ~crowded & (cosine > 0.2),  # near half the sample rate, a harmonic says little about its phase
+        blind=0.1 * (cosine < 0.01),  # right at it, a kick to v never reaches the quadrature
+        baseline_rate=min(abs(folded[0]) / 2, 0.7),
     )
 
 
@@ -42,18 +47,22 @@ def cancel(hum: Any, constants: Any, x: float) -> float:
     node, fixed = lanes(hum), lanes(constants)
     rest, error = x - total(node.v), 0.0
     if math.isfinite(x):
-        # The signal's own peaks are clipped out of the error, or each would set the notches ringing.
-        error, limit = rest - hum.baseline, _OUTLIER * hum.spread + 1e-6 + 2 / (1 + hum.heard)
-        hum.baseline += constants.baseline_rate[0] * error
-        error = min(max(error, -limit), limit)
         hum.heard += 1
-        hum.spread += max(1 / hum.heard, constants.rate[0]) * (abs(error) - hum.spread)
-    rate = maximum(fixed.rate, fixed.used * (2 / (hum.heard + 16)))  # wide at first, to lock on quickly
-    kick, turn = rate * error, clip(fixed.turn + hum.drift * fixed.turn_per_drift, 0, 1.9999)
-    sensitivity = fixed.turn_per_drift * fixed.turn_per_drift / (1 - 0.25 * turn * turn)
-    evidence = total(sensitivity * (energy(node.v, node.quadrature, turn) + 10 * hum.spread**2 * rate))
-    slip = total(fixed.rate * kick * node.quadrature * fixed.turn_per_drift / (1 - 0.25 * turn * turn))
-    hum.drift = min(max(hum.drift - 0.2 * slip / (evidence + 1e-30), -MAX_DRIFT), MAX_DRIFT)
-    v, quadrature = resonate(node.v, node.quadrature, kick, turn, splat(0))
+        # The signal's own peaks are clipped out of the error, or each would set the notches ringing.
+        error, limit = rest - hum.baseline, OUTLIER * hum.spread + 8 / hum.heard
+        hum.baseline += constants.baseline_rate[0] * min(max(error, -1e6 * limit), 1e6 * limit)
+        error = min(max(error, -limit), limit)
+        hum.spread += max(4 / (hum.heard + 4), constants.rate[0]) * (abs(error) - hum.spread)
+    rate = maximum(fixed.rate, fixed.used * (6 / (hum.heard + 64)))  # wide at first, to lock on quickly
+    kick, angle = rate * error, hum.drift * fixed.half_angle
+    turn = minimum(2 * (fixed.sine * (1 - 0.5 * angle * angle) + fixed.cosine * angle), 2)
+
+    # Each harmonic's phase error, weighed by its strength and its order, steers the common frequency.
+    order = 2 * fixed.steers * fixed.half_angle
+    quadrature = node.quadrature / maximum(fixed.cosine, 0.2)
+    strength = total(order * order * (node.v * node.v + quadrature * quadrature + 10 * hum.spread**2 * rate))
+    slip = total(order * minimum(rate, 3 * fixed.rate) * kick * quadrature)
+    hum.drift = min(max(hum.drift - LOCK * slip / (strength + 1e-30), -MAX_DRIFT), MAX_DRIFT)
+    v, quadrature = resonate(node.v, node.quadrature + fixed.blind * rate * kick, kick, turn, splat(0))
     node.v, node.quadrature = flush_tiny(v), flush_tiny(quadrature)
     return rest

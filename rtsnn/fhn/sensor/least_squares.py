@@ -10,8 +10,8 @@ from rtsnn.lanes import WIDTH, clip, load, record, splat, store, total
 
 TERMS = 48
 BATCH = 8  # samples added at once, so that the matrix is read and written an eighth as often
-MEMORY = 6000.0
-ROUNDING = 2e-5
+MEMORY, HASTE = 8000.0, 3.0  # it remembers this many samples, or the last third of those so far
+ROUNDING = 2e-5  # a ridge that keeps float32's errors from making the matrix indefinite
 _MAX_WEIGHT = 100.0
 
 FACTOR = np.dtype((np.float32, (TERMS + 3, TERMS)))
@@ -25,13 +25,19 @@ FIT = record(
 
 
 @helper
+def forgetting(count: int) -> float:
+    """The share of the past that each sample displaces; what was learnt first is soon outgrown."""
+    return max(1 / MEMORY, HASTE / (count + 64))
+
+
+@helper
 def add(fit: Any, count: int, target: float) -> None:
     """Take in sample number `count`, whose terms are already in its row of the batch."""
     batch = fit.batch
     batch[count % BATCH, TERMS] = target
     if count % BATCH < BATCH - 1:
         return
-    keep = splat(1 - BATCH / MEMORY)
+    keep = splat(1 - BATCH * forgetting(count))
     for column in range(0, TERMS, WIDTH):
         for row in range(column + WIDTH):
             _accumulate(fit, row, column, keep)

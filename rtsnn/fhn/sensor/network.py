@@ -1,4 +1,4 @@
-"""One channel's network, a sample at a time: four predictors, and the gate that weighs them."""
+"""One channel's network, a sample at a time: every population predicts, hears the sample, and is weighed."""
 
 import math
 from typing import Any
@@ -6,125 +6,133 @@ from typing import Any
 import numpy as np
 
 from rtsnn.fhn import window
-from rtsnn.fhn.sensor import bank, evidence, followers, spikes, trackers
+from rtsnn.fhn.sensor import bank, evidence, followers, gate, spikes, trackers, wells
+from rtsnn.fhn.sensor.gate import BANKED, BISTABLE, FOLLOWED, FUSED, NOISE, TRACKED
 from rtsnn.jit import helper
-from rtsnn.lanes import lanes, largest, minimum, record, splat, total, where
+from rtsnn.lanes import lanes, record, splat, total
 
-# Lanes of the gate's vectors. The last two only have a scale: the fused prediction's error, and the noise itself.
-TRACKED, STEADY, NIMBLE, FOLLOWED, FUSED, NOISE = range(6)
-PREDICTORS = 4
 REFIT_FRAMES = 64
 
-JUMP = 15.0
-CLIP = 4.5
-G_SHARP = 1.0
-DIVERSITY = 0.5
-LEAK = 1e-4
-TRACKED_LEAK = 3.0
-ADMIT = 1.5
-DOUBT = 0.01
+# In standard deviations of a prediction's error:
+CLIP = 5.0  # the most that the resonators learn from
+MOST_REMOVED = 7.0
+JUMP = 50.0
+AFTER_GAP = 3.0  # a larger step during a gap is taken as it is
 
-GATE = record("weight prediction output square exists leak inflow correlation", ring=(window.SUMS, (window.SLOTS,)))
+RANGE = 1e5  # how far the noise may move from its first size
+SWING_RATE = 1e-3
+
+_LAST = ("x", "heard", "error", "bank_error")
 NETWORK = record(
-    "",
-    gate=GATE,
+    "squares",
+    gate=gate.GATE,
     scales=evidence.SCALES,
     trackers=trackers.TRACKERS,
-    tracker_rings=(window.SUMS, (trackers.BLOCKS, window.SLOTS)),
-    follower_ring=(window.SUMS, (window.SLOTS,)),
     bank=bank.BANK,
     followers=followers.FOLLOWERS,
+    wells=wells.WELLS,
     spikes=spikes.SPIKES,
-    last=np.dtype(
-        [(name, np.float64) for name in ("x", "heard", "error", "steady_error", "nimble_error", "nimble_share")]
-    ),
+    last=np.dtype([(name, np.float64) for name in _LAST]),  # the latest sample, for the lookahead and the dither
     shift=np.float64,
-    power=np.float64,
+    swing=np.float64,  # the signal's mean square, which is the scale of the resonators' cubic term
     heard=np.int64,
+    hops=np.int64,
+    in_slot=np.int64,
     unheard=np.int64,
 )
 
 
 @helper
-def start(network: Any) -> None:
+def start(network: Any, design: Any) -> None:
     """Prepare a zeroed network for a signal near 0 with noise near 1."""
-    trackers.start(network.trackers, 0.0)
+    trackers.start(network.trackers)
+    wells.start(network.wells)
+    gate.start(network.gate, design.resonant)
     evidence.start_scales(network.scales)
-    network.spikes.share, network.power = spikes.FIRST_GUESS, 1
-    for lane in range(PREDICTORS):
-        network.gate.exists[lane] = 1
-        network.gate.leak[lane] = network.gate.inflow[lane] = LEAK * (TRACKED_LEAK if lane == TRACKED else 1)
-    network.gate.weight[TRACKED] = 1
+    network.spikes.share = spikes.FIRST_GUESS
 
 
 @helper
 def clean(network: Any, design: Any, scratch: Any, x: float) -> float:
     """Take one sample, or NaN for a missing one, and return the estimate of the signal."""
-    gate, variance = network.gate, network.scales.variance
+    outer, variance, last = network.gate, network.scales.variance, network.last
+    # The gate's lanes are relative to the trackers, so that float32 keeps its digits however far the signal wanders.
     tracked = trackers.predict(network.trackers, design.trackers, design.links, scratch.shared)
-    steady, nimble = bank.predict(network.bank, design.bank)
-    followed = followers.predict(network.followers)
-    # Relative to the trackers, so that float32 keeps its digits however far the signal has wandered.
-    gate.prediction[STEADY], gate.prediction[NIMBLE] = steady - tracked, nimble - tracked
-    gate.prediction[FOLLOWED] = followed - tracked
-    fused = tracked + total(lanes(gate).weight * lanes(gate).prediction)
+    outer.prediction[BISTABLE] = _from_wells(network, wells.predict(network.wells), tracked)
+    if design.resonant:
+        banked = network.bank.baseline + bank.fuse(network.bank, design.bank, network.bank.blocks)
+        outer.prediction[BANKED] = banked - tracked
+        outer.prediction[FOLLOWED] = followers.predict(network.followers) - tracked
+    fused = total(lanes(outer).weight * lanes(outer).prediction)
 
-    x, spread = x - network.shift, math.sqrt(variance[FUSED])
-    heard = math.isfinite(x) and not (network.unheard == 0 and spikes.is_spike(network.spikes, x, fused, spread))
-    network.unheard = 0 if math.isfinite(x) else network.unheard + 1
+    spread = math.sqrt(variance[FUSED])
+    error, heard = _screen(network, x - network.shift, tracked + fused, spread)
+    x, sharpness = tracked + fused + error, heard * design.sharpness
+    last.x, last.heard, last.error = x, heard, error
     if heard:
-        # The nodes see no step higher than JUMP; the rest moves their frame of reference, and sets nothing ringing.
-        within = fused + _bounded(x - fused, JUMP * spread)
-        network.shift += x - within
-        x = within
-    else:
-        x = fused
-
-    steady_error = _bounded(x - steady, CLIP * math.sqrt(variance[STEADY]))
-    nimble_error = _bounded(x - nimble, CLIP * math.sqrt(variance[NIMBLE]))
-    followed_error = _bounded(x - followed, CLIP * math.sqrt(variance[FOLLOWED]))
-    slot = network.heard // design.hop % window.SLOTS
-    if heard:
-        _observe(network, design, x, tracked, slot)
-        bank.learn(network.bank, design.bank, steady + steady_error, network.heard, slot, variance[STEADY])
-        followers.search(network.followers, network.bank, design.bank, followed_error)
-
-    sharpness = heard * design.sharpness
+        _observe(network, design, x, tracked)
     noise = trackers.update(network.trackers, design.trackers, x, variance[NOISE], sharpness)
-    nimble_share = bank.nudge(network.bank, design.bank, heard * nimble_error, variance[NIMBLE])
-    network.power += max(1 / (network.heard + 1), 1e-3) * ((x - network.bank.baseline) ** 2 - network.power)
-    power = network.power + variance[FUSED]
-    bank.advance(network.bank, design.bank, x, network.heard, power)
-    followed_share = followers.advance(
-        network.followers,
-        heard * followed_error,
-        variance[FOLLOWED],
-        network.heard,
-        design.bank[0].turn[0],
-        design.cubic / power,
-    )
-    gate.output[TRACKED] = network.trackers.level - tracked
-    gate.output[STEADY] = steady + network.bank.steady_share * steady_error - tracked
-    gate.output[NIMBLE] = nimble + nimble_share * nimble_error - tracked
-    gate.output[FOLLOWED] = followed + followed_share * followed_error - tracked
-    last = network.last
-    last.x, last.heard, last.error, last.nimble_share = x, heard, x - fused, nimble_share
-    last.steady_error, last.nimble_error = heard * steady_error, heard * nimble_error
+    outer.output[TRACKED] = network.trackers.level - tracked
+    side = wells.advance(network.wells, design, scratch.shared, x + network.shift, heard)
+    outer.output[BISTABLE] = _from_wells(network, wells.value(network.wells, side), tracked)
+    if design.resonant:
+        _resonate(network, design, x, heard, tracked)
+
     if heard:
-        _reweigh(network, x - tracked, fused - tracked, noise, sharpness)
-        network.heard += 1
-        if network.heard % REFIT_FRAMES == 0:
-            _regate(network, design, scratch)
-        if network.heard % design.hop == 0:
-            _slide(network, (slot + 1) % window.SLOTS)
-    return network.shift + tracked + total(lanes(gate).weight * lanes(gate).output)
+        level = network.trackers.level + network.shift
+        wells.learn_levels(network.wells, x + network.shift, side, level, outer.weight[BISTABLE], network.heard)
+        gate.reweigh(outer, x - tracked, fused, variance[FUSED], sharpness)
+        errors = lanes(outer).exists * (x - tracked - lanes(outer).prediction)
+        lanes(network).squares = errors * errors
+        network.squares[FUSED], network.squares[NOISE] = error * error, noise
+        evidence.follow_scales(network.scales, lanes(network).squares)
+        _tick(network, design, scratch)
+    # Whatever the nodes make of a sample, noise of the present size explains only so much of it.
+    removed = x - tracked - total(lanes(outer).weight * lanes(outer).output)
+    return network.shift + x - _bounded(removed, MOST_REMOVED * spread)
 
 
 @helper
-def is_sound(network: Any, reach: float, longest_gap: int) -> bool:
-    """Whether the noise is still within `reach` of its first size, and the last sample is not too long ago."""
+def is_in_range(network: Any) -> bool:
+    """Whether the signal is still of a size that the network's units can hold."""
     variance = network.scales.variance
-    return variance[FUSED] > reach**-2 and variance[TRACKED] < reach**2 and network.unheard < longest_gap
+    return variance[FUSED] > RANGE**-2 and variance[TRACKED] < RANGE**2 and abs(network.shift) < RANGE**2
+
+
+@helper
+def _screen(network: Any, x: float, prediction: float, spread: float) -> tuple[float, bool]:
+    """The prediction error that the nodes get, and whether they hear the sample at all."""
+    if not math.isfinite(x):
+        network.unheard += 1
+        return 0.0, False
+    after_gap, network.unheard = network.unheard > 0, 0
+    if not after_gap and spikes.is_spike(network.spikes, x, prediction, spread, spread + math.sqrt(network.swing)):
+        return 0.0, False
+    # The nodes see no step higher than JUMP. The rest moves their frame of reference, and sets nothing ringing.
+    error = _bounded(x - prediction, JUMP * spread)
+    if after_gap and abs(error) > AFTER_GAP * spread:
+        error = 0.0
+    network.shift += x - prediction - error
+    network.spikes.anchor -= x - prediction - error
+    return error, True
+
+
+@helper
+def _resonate(network: Any, design: Any, x: float, heard: bool, tracked: float) -> None:
+    """Step the bank and the followers, and set their lanes of the gate's output."""
+    outer, variance, last = network.gate, network.scales.variance, network.last
+    banked = heard * _bounded(x - tracked - outer.prediction[BANKED], CLIP * math.sqrt(variance[BANKED]))
+    followed = heard * _bounded(x - tracked - outer.prediction[FOLLOWED], CLIP * math.sqrt(variance[FOLLOWED]))
+    if heard:
+        target = tracked + outer.prediction[BANKED] + banked
+        bank.learn(network.bank, design.bank, target, network.heard, network.hops % window.SLOTS, variance[BANKED])
+        followers.search(network.followers, network.bank, design.bank, followed)
+    saturation = design.cubic / (network.swing + variance[FUSED])
+    last.bank_error = banked
+    bank.advance(network.bank, design.bank, x, network.heard, saturation)
+    share = followers.advance(network.followers, design.bank, followed, variance[FOLLOWED], network.heard, saturation)
+    outer.output[BANKED] = outer.prediction[BANKED] + network.bank.signal_share * banked
+    outer.output[FOLLOWED] = outer.prediction[FOLLOWED] + share * followed
 
 
 @helper
@@ -133,54 +141,48 @@ def _bounded(value: float, limit: float) -> float:
 
 
 @helper
-def _reweigh(network: Any, x: float, fused: float, noise: float, sharpness: float) -> None:
-    """Multiply each predictor's weight by the likelihood of its error, less some credit for differing from the rest."""
-    gate, precision = lanes(network.gate), 1 / network.scales.variance[FUSED]
-    error, difference = x - gate.prediction, fused - gate.prediction
-    loss = (error * error - DIVERSITY * minimum(difference * difference, 1 / precision)) * precision
-    weight = gate.weight * evidence.likelihood(sharpness * G_SHARP * loss)
-    weight = weight / total(weight) + gate.inflow
-    gate.weight = weight / total(weight)
-    gate.square = gate.exists * error * error
-    network.gate.square[FUSED], network.gate.square[NOISE] = (x - fused) ** 2, noise
-    evidence.follow_scales(network.scales, gate.square)
+def _from_wells(network: Any, value: float, tracked: float) -> float:
+    """The wells' levels are fixed ones, so they stand outside the shifting frame of reference."""
+    return _bounded(value - network.shift - tracked, RANGE**2)
 
 
 @helper
-def _observe(network: Any, design: Any, x: float, tracked: float, slot: int) -> None:
-    """Enter the input and each prediction's error in the windows, in units of the fused error."""
-    weight = 1 / math.sqrt(network.scales.variance[FUSED])
-    centred = splat((x - network.bank.baseline) * weight)
+def _observe(network: Any, design: Any, x: float, tracked: float) -> None:
+    """Enter the input and the predictions of it in the windows, in units of the fused error."""
+    slot, weight = network.hops % window.SLOTS, 1 / math.sqrt(network.scales.variance[FUSED])
+    centre = network.bank.baseline if design.resonant else network.wells.centre - network.shift
+    network.swing += max(1 / (network.heard + 1), SWING_RATE) * ((x - centre) ** 2 - network.swing)
+    centred = splat((x - centre) * weight)
     window.observe(network.gate.ring[slot], centred, (x - tracked - lanes(network.gate).prediction) * weight)
-    window.observe(network.follower_ring[slot], centred, lanes(network.followers).v * weight)
     for block in range(trackers.BLOCKS):
-        error = x - network.trackers.level - lanes(network.trackers.blocks[block]).prediction
-        window.observe(network.tracker_rings[block, slot], centred, error * weight)
+        node = network.trackers.blocks[block]
+        window.observe(node.ring[slot], centred, (x - network.trackers.level - lanes(node).prediction) * weight)
+    window.observe(network.wells.ring[slot], centred, lanes(network.wells).prediction)
+    if design.resonant:
+        window.observe(network.followers.ring[slot], centred, lanes(network.followers).v * weight)
 
 
 @helper
-def window_count(network: Any, hop: int) -> int:
-    return max(min(network.heard, (window.SLOTS - 1) * hop + (network.heard - 1) % hop + 1), 1)
-
-
-@helper
-def _regate(network: Any, design: Any, scratch: Any) -> None:
-    count = window_count(network, design.hop)
-    bank.refit(network.bank, design.bank, count, design.windowed, scratch.factor)
-    followers.place(network.followers, network.bank, design.bank, network.scales.variance[FOLLOWED])
-    gate = lanes(network.gate)
-    _, var_error, _ = window.moments(network.gate.ring, count)
-    closeness = gate.exists / (var_error + 1e-20)
-    if design.windowed:
-        gate.inflow = gate.leak * where(closeness * ADMIT < largest(closeness), DOUBT, 1)
-        network.gate.inflow[TRACKED] = network.gate.leak[TRACKED]
-
-
-@helper
-def _slide(network: Any, slot: int) -> None:
-    window.clear(network.gate.ring[slot])
-    window.clear(network.follower_ring[slot])
-    for block in range(trackers.BLOCKS):
-        window.clear(network.tracker_rings[block, slot])
-    for block in range(bank.BLOCKS):
-        window.clear(network.bank.blocks[block].ring[slot])
+def _tick(network: Any, design: Any, scratch: Any) -> None:
+    """Count a sample, and do the work that comes round every so many."""
+    network.heard += 1
+    network.in_slot += 1
+    if network.heard % REFIT_FRAMES == 0:
+        count = min(network.hops, window.SLOTS - 1) * design.hop + network.in_slot
+        if design.resonant:
+            noise = network.scales.variance[NOISE]
+            bank.refit(network.bank, design.bank, count, network.heard, noise, design.windowed, scratch.factor)
+            followers.place(network.followers, network.bank, design.bank, network.scales.variance[FOLLOWED])
+        if design.windowed:
+            gate.admit(network.gate, count)
+            wells.admit(network.wells, count)
+    if network.in_slot >= design.hop:
+        network.hops, network.in_slot = network.hops + 1, 0
+        slot = network.hops % window.SLOTS
+        window.clear(network.gate.ring[slot])
+        window.clear(network.followers.ring[slot])
+        window.clear(network.wells.ring[slot])
+        for block in range(trackers.BLOCKS):
+            window.clear(network.trackers.blocks[block].ring[slot])
+        for block in range(bank.BLOCKS):
+            window.clear(network.bank.blocks[block].ring[slot])

@@ -4,62 +4,65 @@ import numpy as np
 
 from rtsnn.fhn import window
 from rtsnn.fhn.nodes import noise_seeds
-from rtsnn.fhn.population import WHOLE, Parts
-from rtsnn.fhn.sensor import bank, channel, dither, followers, hum, least_squares, lookahead, readout, trackers
-from rtsnn.lanes import record
+from rtsnn.fhn.population import WHOLE, Parts, Scratch
+from rtsnn.fhn.sensor import bank, channel, dither, followers, hum, least_squares, lookahead, readout, trackers, wells
+from rtsnn.lanes import WIDTH, bundle, record
 from rtsnn.readout import NodeReadout
-from rtsnn.settings import SensorSettings
+from rtsnn.settings import LevelsSettings, SensorSettings
 
-WINDOW_FRAMES = 4096.0
+WINDOW_FRAMES = 4096
 
 SCRATCH = record(
     "",
     shared=(np.float32, (3, trackers.NODES)),
     factor=least_squares.FACTOR,
-    echoes=(lookahead.ECHO, (2 * bank.BLOCKS,)),
+    echoes=(lookahead.ECHO, (bank.BLOCKS,)),
     trackers=trackers.TRACKERS,
+    wells=wells.WELLS,
     sorting=(np.float64, (channel.OPENING,)),
 )
+_SCRATCH = Scratch(SCRATCH)
 
 
 class Sensor:
-    nodes = trackers.NODES + bank.NODES + followers.NODES
+    """Trackers and bistable nodes, and for `sensor` but not `levels`, resonators too."""
 
-    def __init__(self, settings: SensorSettings, parts: Parts = WHOLE) -> None:
-        self.latency = settings.lookahead_frames
+    def __init__(self, settings: SensorSettings | LevelsSettings, parts: Parts = WHOLE) -> None:
+        if isinstance(settings, SensorSettings):
+            resonant, self.latency, bandwidth_hz = True, settings.lookahead_frames, settings.bandwidth_hz
+        else:
+            resonant, self.latency, bandwidth_hz = False, 0, None
+        self.nodes = trackers.NODES + wells.NODES + resonant * (bank.NODES + followers.NODES)
         history = self.latency + 1 if self.latency else 0
         self.channel = np.dtype([("now", channel.CHANNEL), ("history", lookahead.FRAME, (history,))])
-        self._seed = settings.seed
-        top_turn = float(np.clip(2 * np.pi * (settings.bandwidth_hz or np.inf) / settings.sample_rate, 1e-4, np.pi))
-        tracker_constants, links = trackers.design(top_turn, settings.seed, parts.coupling, parts.cubic)
-        self._design = _as_record(
+        top_turn = float(np.clip(2 * np.pi * (bandwidth_hz or np.inf) / settings.sample_rate, 1e-4, np.pi))
+        tracker_constants, links = trackers.design(top_turn, settings.seed, parts)
+        well_constants, well_links = wells.design(settings.seed, parts)
+        self._design = bundle(
             trackers=tracker_constants,
             links=links,
             pairs=lookahead.design(tracker_constants),
-            bank=bank.design(top_turn, parts.cubic),
+            bank=bank.design(top_turn),
+            wells=well_constants,
+            well_links=well_links,
             hum=hum.design(settings.mains_hz, settings.sample_rate)[0],
             dither=dither.design(top_turn)[0],
-            hop=np.int64(window.hop_frames(settings, WINDOW_FRAMES)),
-            sharpness=np.float64(parts.weighing),
-            cubic=np.float64(parts.cubic),
-            windowed=np.bool_(parts.window),
-            has_hum=np.bool_(settings.mains_hz),
-            has_band=np.bool_(top_turn < np.pi),
+            seeds=noise_seeds(settings.seed, (WIDTH,)),
+            hop=window.hop_frames(settings, WINDOW_FRAMES),
+            sharpness=float(parts.weighing),
+            cubic=float(parts.cubic),
+            windowed=parts.window,
+            resonant=resonant,
+            has_hum=settings.mains_hz is not None,
+            has_band=top_turn < np.pi,
         )
 
     def start(self, state: np.ndarray) -> None:
-        generators = state["now"]["dither"]["random"]
-        generators[:] = noise_seeds(self._seed, generators.shape[1:])
+        """Zeros are a new channel: it starts its own network once it has seen a few samples."""
 
     def run(self, state: np.ndarray, samples: np.ndarray) -> None:
-        rows = np.ndarray((len(state), state.itemsize), np.uint8, state)  # type: ignore[arg-type]
-        channel.run(samples, rows, self._design, np.empty(1, SCRATCH))
+        rows = np.ndarray((len(state), state.itemsize), np.uint8, state)
+        channel.run(samples, rows, self._design, _SCRATCH.records)
 
     def readout(self, state: np.ndarray) -> NodeReadout:
         return readout.read(state["now"], self._design[0])
-
-
-def _as_record(**fields: np.ndarray | np.generic) -> np.ndarray:
-    """One array that holds every constant, since each argument of a kernel costs time on every call."""
-    layout = record("", **{name: (value.dtype, value.shape) for name, value in fields.items()})
-    return np.array([tuple(fields.values())], layout)

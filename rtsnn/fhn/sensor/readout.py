@@ -3,44 +3,39 @@
 import numpy as np
 
 from rtsnn.fhn import window
-from rtsnn.fhn.sensor.network import FOLLOWED, NIMBLE, STEADY, TRACKED
+from rtsnn.fhn.sensor.gate import BANKED, BISTABLE, FOLLOWED, TRACKED
 from rtsnn.readout import NodeReadout
 
 SHUT_BELOW = 1e-4
 
 
 def read(channels: np.ndarray, design: np.void) -> NodeReadout:
-    """Trackers come first, then the bank's resonators from low to high, then the followers."""
+    """Trackers come first, then bistable nodes, then the bank's resonators from low to high, then the followers."""
     network = channels["network"]
-    trackers, bank, followers = network["trackers"], network["bank"], network["followers"]
-    weight = network["gate"]["weight"]
-    count = np.minimum(network["heard"], (window.SLOTS - 1) * design["hop"] + network["heard"] % design["hop"])
+    trackers, wells, bank, followers = (network[name] for name in ("trackers", "wells", "bank", "followers"))
+    count = np.minimum(network["hops"], window.SLOTS - 1) * design["hop"] + network["in_slot"]
 
-    def flat(*fields: np.ndarray) -> np.ndarray:
-        return np.concatenate([field.reshape(len(channels), -1) for field in fields], axis=1)
+    def population(lane: int, nodes: np.ndarray, outputs: np.ndarray, offset: np.ndarray) -> np.ndarray:
+        correlation = _correlation(nodes["ring"].reshape(len(nodes), -1, window.SLOTS), count, lane == TRACKED)
+        output, correlation, gate = (part.reshape(len(nodes), -1) for part in (outputs, correlation, nodes["gate"]))
+        return np.array([output + offset[:, None], correlation, gate * network["gate"]["weight"][:, [lane]]])
 
-    levels = flat(trackers["blocks"]["w"] + design["trackers"]["lead"] * trackers["blocks"]["v"])
-    output = flat(
-        levels + trackers["level"][:, None],
-        flat(bank["blocks"]["v"]) + bank["baseline"][:, None],
-        followers["v"] + followers["baseline"][:, None],
-    )
-    output = channels["origin"][:, None] + channels["unit"][:, None] * (output + network["shift"][:, None])
-    output = np.where(channels["unit"][:, None] > 0, output, channels["opening"][:, -1:])
-    correlation = flat(
-        _correlation(network["tracker_rings"], count, of_errors=True),
-        _correlation(bank["blocks"]["ring"], count),
-        _correlation(network["follower_ring"][:, None], count),
-    )
-    gate = flat(
-        flat(trackers["blocks"]["gate"]) * weight[:, [TRACKED]],
-        flat(bank["blocks"]["gate"]) * (weight[:, [STEADY]] + weight[:, [NIMBLE]]),
-        followers["gate"] * weight[:, [FOLLOWED]],
-    )
-    return NodeReadout(*(values.astype(np.float32) for values in (output, correlation, gate * (gate > SHUT_BELOW))))
+    levels = trackers["blocks"]["w"] + design["trackers"]["lead"] * trackers["blocks"]["v"]
+    parts = [
+        population(TRACKED, trackers["blocks"], levels, trackers["level"] + network["shift"]),
+        population(BISTABLE, wells, wells["output"] * np.diff(wells["levels"]) / 2, wells["levels"].mean(axis=1)),
+    ]
+    if design["resonant"]:
+        parts.append(population(BANKED, bank["blocks"], bank["blocks"]["v"], bank["baseline"] + network["shift"]))
+        parts.append(population(FOLLOWED, followers, followers["v"], followers["baseline"] + network["shift"]))
+    output, correlation, gate = np.concatenate(parts, axis=2)
+    origin, unit = channels["origin"][:, None], channels["unit"][:, None]
+    output = np.where(unit > 0, origin + unit * output, channels["opening"][:, -1:])
+    with np.errstate(over="ignore"):
+        return NodeReadout(*np.array([output, correlation, gate * (gate > SHUT_BELOW)], np.float32))
 
 
-def _correlation(rings: np.ndarray, count: np.ndarray, of_errors: bool = False) -> np.ndarray:
+def _correlation(rings: np.ndarray, count: np.ndarray, of_errors: bool) -> np.ndarray:
     """C from rings of shape (channels, blocks, slots), which may hold x - y in place of y."""
     frames = np.maximum(count, 1)[:, None, None]
     x, y, xx, yy, xy = (rings[name].sum(axis=2, dtype=float) / frames for name in ("x", "y", "xx", "yy", "xy"))

@@ -6,16 +6,17 @@ import numpy as np
 
 from rtsnn.jit import helper
 
-SURPRISE = 4.3
+SURPRISE = 7.0  # standard deviations of the prediction error
 LEARNING_RATE = 0.15
-FIRST_GUESS = 0.55
+FIRST_GUESS = 0.45  # of the share of surprises that are spikes; one spike tips it past a half
+WILD = 20.0  # until then, only a sample this many times the signal's own swing is held back
 WATCH = 4  # samples after a surprise that decide what it was
 
 SPIKES = np.dtype([(name, np.float64) for name in ("share", "anchor", "size", "watching", "returned", "held")])
 
 
 @helper
-def is_spike(spikes: Any, x: float, prediction: float, spread: float) -> bool:
+def is_spike(spikes: Any, x: float, prediction: float, spread: float, swing: float) -> bool:
     """Whether to hold `x` back from the nodes. A stream full of spikes has runs of up to three held back."""
     size = abs(x - prediction)
     surprising = size > SURPRISE * spread
@@ -27,7 +28,10 @@ def is_spike(spikes: Any, x: float, prediction: float, spread: float) -> bool:
             spikes.share += LEARNING_RATE * ((spikes.returned >= WATCH - 1) - spikes.share)
     elif surprising:
         spikes.anchor, spikes.size, spikes.watching, spikes.returned = prediction, size, WATCH, 0
-    patience = 3 if spikes.share > 0.8 else 1 if spikes.share > 0.5 else 0
-    hold = surprising and spikes.held < patience and (spikes.watching == WATCH or spikes.share > 0.8)
+    if spikes.share > 0.8:
+        hold = surprising and spikes.held < 3
+    else:
+        suspect = spikes.share > 0.5 or (spikes.share >= FIRST_GUESS and size > WILD * swing)
+        hold = surprising and spikes.watching == WATCH and suspect
     spikes.held = spikes.held + 1 if surprising and (hold or spikes.held > 0) else 0
     return hold

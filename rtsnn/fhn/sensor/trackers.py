@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from rtsnn.fhn import window
 from rtsnn.fhn.graph import REWIRING, by_block, link_weights, neighbour_sum
 from rtsnn.fhn.nodes import Constants, flush_tiny, step
+from rtsnn.fhn.population import Parts
 from rtsnn.fhn.sensor.evidence import likelihood
 from rtsnn.jit import helper
 from rtsnn.lanes import WIDTH, lanes, pack, record, splat, store, total
@@ -17,30 +19,25 @@ from rtsnn.lanes import WIDTH, lanes, pack, record, splat, store, total
 LEVEL_NODES, NODES = 6, 16
 BLOCKS = NODES // WIDTH
 
-SLOWEST_LEVEL = 0.0005
-SLOWEST_SLOPE = 0.003
-FASTEST_LEVEL = 40.0
-FASTEST_SLOPE = 13.0
-SLOPE_GAIN = 1.1
-SLOPE_DECAY = 0.04
-SLOWING = 0.16
-QUICKENING = 0.02
-CROSSING = 0.01
-JUMP_RATE = 0.0015
-JUMP_BIAS = 0.8
-SLOPE_JUMPS = 0.2
-SHARPNESS = 1.15
-T_CUBIC = 0.001
-BAND_RATE = 1.0
+# A node's pace is the odds that it gives a new sample against its own prediction.
+LEVEL_PACES, SLOPE_PACES = (0.0013, 40.0), (0.005, 17.0)
+BAND_PACE = 0.43  # the fastest pace for each radian a sample of the signal's bandwidth
+SLOPE_GAIN = 1.2  # times the Kalman filter's
+SLOPE_DECAY = 0.05
+SLOWING, QUICKENING = 0.05, 0.015  # how readily share flows to a slower node, and to a faster one
+CROSSING = 0.012  # how much less between a level node and a slope node
+JUMP_RATE, SLOPE_JUMPS = 0.0017, 0.12  # steps expected a sample, and how much rarer bends are
+CUBIC = 6e-4  # holds a slow node's slope to what it could follow
 
-TRACKERS = record("", blocks=(record("v w gate prediction"), (BLOCKS,)), level=np.float64, slope=np.float64)
+_BLOCK = record("v w gate prediction", ring=window.RING)
+TRACKERS = record("", blocks=(_BLOCK, BLOCKS), level=np.float64, slope=np.float64)
 
 
-def design(top_turn: float, seed: int, coupled: bool, cubic: bool) -> tuple[np.ndarray, np.ndarray]:
+def design(top_turn: float, seed: int, parts: Parts) -> tuple[np.ndarray, np.ndarray]:
     """The nodes' constants and the graph's links, for signals that turn by at most `top_turn` radians a sample."""
-    limit = np.inf if top_turn >= np.pi else BAND_RATE * top_turn
-    levels = np.geomspace(min(SLOWEST_LEVEL, limit / 50), min(FASTEST_LEVEL, limit), LEVEL_NODES)
-    slopes = np.geomspace(min(FASTEST_SLOPE, 3 * limit), min(SLOWEST_SLOPE, limit / 20), NODES - LEVEL_NODES)
+    limit = np.inf if top_turn >= np.pi else BAND_PACE * top_turn
+    levels = np.geomspace(min(LEVEL_PACES[0], limit / 50), min(LEVEL_PACES[1], limit), LEVEL_NODES)
+    slopes = np.geomspace(min(SLOPE_PACES[1], 3 * limit), min(SLOPE_PACES[0], limit / 20), NODES - LEVEL_NODES)
     odds = np.concatenate([levels, slopes])  # this order closes the ring: neighbours are alike
     rate, has_slope = odds / (1 + odds), np.arange(NODES) >= LEVEL_NODES
 
@@ -50,11 +47,7 @@ def design(top_turn: float, seed: int, coupled: bool, cubic: bool) -> tuple[np.n
     recovery = rate / gain * (1 - carry) + carry
     lead = rate / gain - recovery
 
-    sender, receiver = rate[None, :], rate[:, None]
-    flow = np.where(sender > receiver, SLOWING * receiver, QUICKENING * sender**0.2 * np.sqrt(receiver))
-    flow *= link_weights(NODES, REWIRING, seed) * np.where(np.equal.outer(has_slope, has_slope), 1, CROSSING)
-    flow += np.diag(1 - flow.sum(axis=0))
-    jumps = rate**JUMP_BIAS * np.where(has_slope, SLOPE_JUMPS, 1)
+    jumps = rate**0.9 * np.where(has_slope, SLOPE_JUMPS, 1)
 
     constants = pack(
         rate=rate,
@@ -64,21 +57,26 @@ def design(top_turn: float, seed: int, coupled: bool, cubic: bool) -> tuple[np.n
         retain=carry - gain * (lead + carry),
         gain=gain,
         recovery=recovery,
-        cubic=cubic * T_CUBIC * ((1 - rate) / rate) ** 2 * rate,
-        breadth=(1 - rate) ** (SHARPNESS / 2),
+        cubic=parts.cubic * CUBIC * ((1 - rate) / rate) ** 2 * rate,
+        breadth=np.sqrt(1 - rate),
         jumps=jumps / jumps.sum() * JUMP_RATE * min(limit, 1),
-        pull=coupled,
+        pull=parts.coupling,
     )
-    return constants, by_block(flow, NODES)
+    return constants, by_block(flows(rate, seed), NODES)
+
+
+def flows(rate: np.ndarray, seed: int) -> np.ndarray:
+    """The part of its share that each node (a column) passes to each node (a row) at every sample."""
+    sender, receiver, has_slope = rate[None, :], rate[:, None], np.arange(NODES) >= LEVEL_NODES
+    flow = np.where(sender > receiver, SLOWING * receiver, QUICKENING * sender**0.2 * np.sqrt(receiver))
+    flow *= link_weights(NODES, REWIRING, seed) * np.where(np.equal.outer(has_slope, has_slope), 1, CROSSING)
+    return flow + np.diag(1 - flow.sum(axis=0))
 
 
 @helper
-def start(trackers: Any, level: float) -> None:
-    trackers.level, trackers.slope = level, 0
+def start(trackers: Any) -> None:
     for block in range(BLOCKS):
-        node = lanes(trackers.blocks[block])
-        node.v = node.w = splat(0)
-        node.gate = splat(1 / NODES)
+        lanes(trackers.blocks[block]).gate = splat(1 / NODES)
 
 
 @helper
@@ -115,7 +113,7 @@ def update(trackers: Any, constants: np.ndarray, x: float, noise: float, sharpne
         error = drive - node.prediction
         square = (1 - fixed.rate) * error * error  # a fast node expects to be further off
         if sharpness > 0:
-            node.gate *= fixed.breadth * likelihood(square * precision * (sharpness * SHARPNESS))
+            node.gate *= fixed.breadth * likelihood(square * precision * sharpness)
         tuning = Constants(fixed.retain, fixed.gain, fixed.cubic * precision, splat(1), fixed.recovery)
         node.v, node.w = step(node.v, node.w, drive, tuning)
         shares += node.gate

@@ -1,0 +1,1 @@
+"""`rtsnn demo`: generated signals through real daemons."""
