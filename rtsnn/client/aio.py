@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rtsnn.client.denoiser import Cleaned, RemoteDenoiser
-from rtsnn.client.dialer import WAIT_S
+from rtsnn.client.patience import WAIT_S
 from rtsnn.client.pieces import Stamp, join_samples
 from rtsnn.errors import InputError
 from rtsnn.protocol.streams import Flush, Reset, Result, Step

@@ -1,6 +1,5 @@
 """A connection to a daemon of any service: numbered requests, noticing when one is lost, and never hanging."""
 
-import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +8,8 @@ from typing import Self, TypeVar
 import zmq
 
 from rtsnn.addresses import parse_endpoint
-from rtsnn.client.dialer import WAIT_S, Dialer, find_daemon
+from rtsnn.client.dialer import Dialer, find_daemon
+from rtsnn.client.patience import Patience
 from rtsnn.errors import InputError
 from rtsnn.keys import KeySource
 from rtsnn.protocol.codec import MALFORMED, Codec, encode
@@ -18,8 +18,6 @@ from rtsnn.protocol.messages import VERSION, Hello, Ping, Pong, Refused, Reply, 
 
 TIMEOUT_S = 10.0
 COMMON = Codec()
-_MAX_PING_INTERVAL_S = 0.5
-_MAX_COUNTED_WAIT_S = 1.0  # a longer pause between two looks was the caller's, not the daemon's
 _NOW = int(zmq.NOBLOCK)
 _send = zmq.backend.Socket.send
 
@@ -48,15 +46,13 @@ class Connection:
     ) -> None:
         if not timeout_s > 0:
             raise InputError(f"timeout_s must be above 0, not {timeout_s}")
-        self.timeout_s = timeout_s
+        self.patience = Patience(timeout_s)
         self.awaited: deque[int] = deque()
+        """The ids of the unanswered requests."""
         self._dialer = Dialer(parse_endpoint(endpoint) if endpoint else find_daemon(service or ""), key, server_key)
         self._decode = codec.decode_reply
         self._last_id = 0
         self._message_bytes = 2**16
-        self._waited_s = self._silent_s = 0.0
-        self._ping_at_s = WAIT_S
-        self._looked: float | None = None
         self._socket = self._dialer.dial()
         with self.closed_on_error():
             self.welcome = self.call(Hello(version=VERSION), Welcome)
@@ -81,7 +77,7 @@ class Connection:
         self.check_open()
         if self.awaited:  # an earlier call was interrupted
             self.renew()
-        self.progressed()
+        self.patience.progressed()
         while True:
             self.send(request)
             try:
@@ -108,51 +104,43 @@ class Connection:
     def receive(self, block: bool = True) -> Reply | None:
         """The next reply, or a message sent unasked (id 0); None if nothing came within a moment.
 
-        Raises `RequestsLostError`, or `DaemonTimeoutError` after waiting `timeout_s` in all since `progressed`.
+        Raises `RequestsLostError`, or `DaemonTimeoutError` after `timeout_s` without progress.
         """
-        try:
-            reply: Reply = self._decode(self._socket.recv(0 if block else _NOW))
-        except zmq.Again:
-            self._keep_watch(block)
-            return None
-        except zmq.ZMQError:
-            self.check_open()
-            raise
-        except MALFORMED as error:
-            raise DaemonError(f"{self.endpoint} sent a message that this client cannot read: {error}") from None
-        self._silent_s, self._ping_at_s = 0.0, WAIT_S
-        if self.awaited and reply.id == self.awaited[0]:
-            self.awaited.popleft()
-            return reply
-        if isinstance(reply, Pong):
-            # Had the daemon answered the requests sent before the ping, those answers would have come first.
-            if not (reply.waiting == 0 and self.awaited and self.awaited[0] < reply.id):
+        while True:
+            try:
+                reply: Reply = self._decode(self._socket.recv(0 if block else _NOW))
+            except zmq.Again:
+                self._keep_watch(block)
                 return None
-        elif reply.id == 0:
-            return reply
-        raise self._lost()
+            except zmq.ZMQError:
+                self.check_open()
+                raise
+            except MALFORMED as error:
+                raise DaemonError(f"{self.endpoint} sent a message that this client cannot read: {error}") from None
+            if self.awaited and reply.id == self.awaited[0]:
+                self.awaited.popleft()
+                self.patience.answered()
+                return reply
+            self.patience.heard()
+            if reply.id == 0 and not isinstance(reply, Pong):
+                return reply
+            # Replies come in order, but for a pong from a daemon that is still at work.
+            if self.awaited and reply.id > self.awaited[0] and not (isinstance(reply, Pong) and reply.waiting):
+                raise self._lost()
 
-    def progressed(self) -> None:
-        """Start the timeout afresh."""
-        self._waited_s, self._looked = 0.0, None
-
-    def count_wait(self, first_s: float = 0.0) -> float:
-        """Count the time since the last look, or `first_s` at the first, towards the timeout, and return it."""
-        now = time.monotonic()
-        since_s = first_s if self._looked is None else min(now - self._looked, _MAX_COUNTED_WAIT_S)
-        self._looked = now
-        self._waited_s += since_s
-        if self._waited_s >= self.timeout_s:
-            self.progressed()
+    def count_wait(self, blocked: bool) -> None:
+        """Note a fruitless look, and raise if that uses up the timeout."""
+        self.patience.looked(blocked)
+        if self.patience.exhausted():
+            self.patience.progressed()
             cause = self._dialer.likely_cause()
-            raise DaemonTimeoutError(f"no answer from {self.endpoint} within {self.timeout_s:g} s: {cause}")
-        return since_s
+            raise DaemonTimeoutError(f"no answer from {self.endpoint} within {self.patience.timeout_s:g} s: {cause}")
 
     def renew(self) -> None:
         """Forget the unanswered requests, and go on with a new socket, which a proxy may send to another daemon."""
         self.check_open()
         self.awaited.clear()
-        self._silent_s, self._ping_at_s = 0.0, WAIT_S
+        self.patience.heard()
         self.close()
         self._socket = self._dialer.dial()
 
@@ -199,13 +187,13 @@ class Connection:
         if not self.awaited:
             return
         self._dialer.check_welcome()
-        self._silent_s += self.count_wait(blocked * WAIT_S)
-        if self._silent_s >= min(self.timeout_s / 3, TIMEOUT_S):
+        self.count_wait(blocked)
+        if self.patience.should_redial():
+            self.renew()
             raise self._lost()
-        if self._silent_s >= self._ping_at_s:
-            self._ping_at_s += min(self._ping_at_s, _MAX_PING_INTERVAL_S)
+        if self.patience.should_ping():
             self._post(Ping())
 
     def _lost(self) -> RequestsLostError:
-        self.renew()
+        self.awaited.clear()  # any late replies to these are passed over
         return RequestsLostError(f"the connection to {self.endpoint} broke before the answer came")

@@ -21,7 +21,7 @@ from rtsnn.protocol.messages import Done, Refused, Request
 from rtsnn.protocol.streams import Checkpoint, Chunk, Close, Inspect, Name, Open, Opened, Result, Resync, Step
 
 _MIN_LOG_BYTES = 2**15
-_LOG_TO_STATE_RATIO = 4  # so that checkpoints add at most a quarter to the traffic
+_LOG_TO_STATE_RATIO = 2  # a longer log means less traffic, but a slower recovery
 _STEP_BYTES = 1024  # what a step weighs besides its samples
 _CLOSE_S = 0.25
 _FIRST_PAUSE_S, _MAX_PAUSE_S = 0.01, 0.5
@@ -56,6 +56,7 @@ class SenderStream:
         self._unsent: deque[Request] = deque()
         self._tickets: deque[Ticket] = deque()
         self._submitted = self._delivered = 0
+        self._replayed = -1
         self._pause_s = self._paused_until = 0.0
 
     def submit(self, steps: Sequence[Step]) -> Ticket:
@@ -97,10 +98,13 @@ class SenderStream:
             return False
         if type(reply) is Result:
             self._deliver(reply)
-        elif isinstance(reply, Resync | Refused):
+        elif isinstance(reply, Resync):
+            self.connection.awaited.clear()  # the connection is sound, and a new one would cost a handshake
+            self._replay()
+        elif isinstance(reply, Refused):
             self.connection.renew()
             self._replay()
-            if isinstance(reply, Refused) and reply.code != "busy":
+            if reply.code != "busy":
                 raise as_error(reply)
         if self._unsent:
             self._send()
@@ -135,7 +139,7 @@ class SenderStream:
     def close(self) -> None:
         """Tell the daemon if it is listening; if not, the stream expires there."""
         if not self.connection.closed and not self.connection.awaited:
-            self.connection.timeout_s = _CLOSE_S
+            self.connection.patience.timeout_s = _CLOSE_S
             with suppress(RtsnnError):
                 self.connection.call(Close(stream=self._opening.stream), Done, repeatable=False)
         self.connection.close()
@@ -143,13 +147,16 @@ class SenderStream:
     def _deliver(self, result: Result) -> None:
         if result.seq == self._delivered:
             self._delivered += 1
-            self._pause_s = 0.0
-            self.connection.progressed()
+            self._pause_s, self._replayed = 0.0, -1
+            self.connection.patience.progressed()
             ticket = self._tickets[0]
             ticket.results.append(result)
             ticket.remaining -= 1
             if not ticket.remaining:
                 self._tickets.popleft()
+        elif result.seq > self._replayed:  # further than any attempt yet, so a crash loop still ends in a timeout
+            self._replayed = result.seq
+            self.connection.patience.progressed()
         if result.checkpoint:
             self._opening = msgspec.structs.replace(self._opening, checkpoint=result.checkpoint)
             self._log = [step for step in self._log if step.seq > result.seq]  # a new list: a mark holds the old
@@ -163,7 +170,7 @@ class SenderStream:
     def _resume(self, block: bool) -> bool:
         if time.monotonic() < self._paused_until:
             time.sleep(block * _FIRST_PAUSE_S)
-            self.connection.count_wait()
+            self.connection.count_wait(blocked=False)
             return False
         self._paused_until = 0.0
         self._send()

@@ -78,7 +78,7 @@ class Subscriber:
         connection = self._connection
         try:
             while (reply := connection.receive(block)) is not None:
-                connection.progressed()
+                connection.patience.progressed()
                 self._renew_at = time.monotonic() + _RENEW_S
                 if isinstance(reply, Published):
                     return reply
