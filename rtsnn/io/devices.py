@@ -63,6 +63,9 @@ class SoundCard:
         """How often the speaker ran dry, or a device reported lost samples."""
         self.fewest_queued = 0
         """The least that a block has left in `playback` since the reader last set this."""
+        self.stale = 0
+        """Set this to have so many frames of `playback` skipped, and counted in `skipped`."""
+        self.skipped = 0
         self._input_delay_s = self._output_delay_s = 0.0
         self._dry, self._finished = True, False
         self._last_block = 0.0
@@ -110,6 +113,8 @@ class SoundCard:
         self._last_block = time.monotonic()
 
     def _play(self, played: np.ndarray, frames: int, times: Any, trouble: Any) -> None:
+        if self.stale:
+            self.skipped, self.stale = self.skipped + self.playback.skip(self.stale), 0
         count = self.playback.read_into(played)
         played[count:] = 0
         self.gaps += trouble.output_underflow or (count < frames and not self._dry)

@@ -34,7 +34,7 @@ class Relay:
     ) -> None:
         self._card, self._denoiser, self._record, self._window = card, denoiser, record, window
         self._preroll = denoiser.latency  # left out of the recording, which then lines up with the input
-        self._refused = self._trimmed = self._excess = self._reviewed = self._recorded = 0
+        self._refused = self._reviewed = self._recorded = 0
         self._input_peak = self._output_peak = 0.0
         self._cushion = card.playback.write(self._silence((1 + _SPARE_BLOCKS) * card.block)) if card.speaker else 0
 
@@ -67,7 +67,7 @@ class Relay:
     def reading(self) -> Reading:
         """Totals, the present delay, and the peak levels since the last reading."""
         card = self._card
-        left = card.playback.taken - self._cushion + self._trimmed if card.speaker else self._recorded
+        left = card.playback.taken - self._cushion if card.speaker else self._recorded
         under_way = card.captured.written - left - self._refused
         peaks = self._input_peak, self._output_peak
         self._input_peak = self._output_peak = 0.0
@@ -77,7 +77,7 @@ class Relay:
             input_db=input_db,
             output_db=output_db,
             delay_ms=round(1000 * (card.device_delay_s + (under_way + self._denoiser.latency) / card.sample_rate), 1),
-            dropped_frames=card.overflowed + self._refused + self._trimmed,
+            dropped_frames=card.overflowed + self._refused + card.skipped,
             gaps=card.gaps,
         )
 
@@ -91,9 +91,7 @@ class Relay:
         cleaned = np.clip(np.nan_to_num(cleaned), -1, 1)
         self._output_peak = max(self._output_peak, float(np.abs(cleaned).max(initial=0)))
         if self._card.speaker:
-            skipped = min(self._excess, len(cleaned))
-            self._excess -= skipped
-            self._trimmed += len(cleaned) - self._card.playback.write(cleaned[skipped:])
+            self._refused += len(cleaned) - self._card.playback.write(cleaned)
 
     def _save(self, cleaned: np.ndarray, gap: int = 0) -> None:
         """Dropped frames are recorded as silence, so that the file keeps time."""
@@ -104,11 +102,10 @@ class Relay:
             self._preroll = max(self._preroll - len(samples), 0)
 
     def _review_queue(self) -> None:
-        """After a hold-up, late frames stay queued for ever unless as many are skipped."""
+        """After a hold-up, the queue stays long for ever unless frames are skipped."""
         card = self._card
-        if not self._excess and card.fewest_queued > _TOLERATED_BLOCKS * card.block:
-            self._excess = min(card.fewest_queued, len(card.playback)) - _SPARE_BLOCKS * card.block
-            self._excess = max(self._excess, 0)
+        if card.fewest_queued > _TOLERATED_BLOCKS * card.block:
+            card.stale = card.fewest_queued - _SPARE_BLOCKS * card.block
         self._reviewed, card.fewest_queued = card.captured.written, len(card.playback)
 
     def _silence(self, frames: int) -> np.ndarray:

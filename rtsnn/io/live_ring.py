@@ -29,6 +29,12 @@ class FrameRing:
         self.taken += count
         return count
 
+    def skip(self, frames: int) -> int:
+        """Discard the oldest frames, and return how many there were."""
+        count = min(frames, len(self))
+        self.taken += count
+        return count
+
     def read(self) -> np.ndarray:
         """Take everything."""
         samples = np.empty_like(self._frames[: len(self)])

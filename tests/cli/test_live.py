@@ -117,6 +117,17 @@ def test_delay_returns_to_normal_after_the_daemon_pauses(server, daemon, tmp_pat
     assert soundfile.info(tmp_path / "take.wav").duration == pytest.approx(last["seconds"], abs=0.006)
 
 
+def test_delay_returns_to_normal_after_the_command_is_suspended(server):
+    live = Live(server)
+    before = live.after(0.5)
+    live.process.send_signal(signal.SIGSTOP)
+    time.sleep(1)
+    live.process.send_signal(signal.SIGCONT)
+    readings = [live.after(seconds) for seconds in (3, 0, 0, 0)]
+    assert min(reading["delay_ms"] for reading in readings) < before["delay_ms"] + 100
+    assert readings[-1]["dropped_frames"] > 0.8 * RATE
+
+
 def test_a_recording_alone_loses_nothing_while_the_daemon_pauses(server, daemon, tmp_path):
     live = Live(server, "--connect", daemon.endpoint, "--strength", "0", "--out", tmp_path / "take.flac")
     with paused(daemon):

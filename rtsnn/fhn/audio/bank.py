@@ -11,7 +11,7 @@ from rtsnn.lanes import WIDTH, Lanes, lanes, minimum, pack, record, store
 
 LATENCY_S = 0.012
 COUPLING = 0.01
-MAX_BLOCKS = 11  # at 192 kHz
+MAX_BLOCKS = 10  # at 192 kHz
 BANDS = record("v1 w1 v2 w2 cubic ceiling")
 
 _HALF_WIDTH = 0.95  # of one node's resonance, in band spacings
@@ -24,7 +24,7 @@ _RIDGE = 1e-4
 class Bank(NamedTuple):
     centres_hz: np.ndarray
     constants: np.ndarray
-    """For each block of bands: those of `resonate` and of the readout, and `to_power`, which scales a covariance with the input to a power."""
+    """For each block of bands. `to_power` scales a band's covariance with the input to its power."""
     lags: np.ndarray
     """For each block, the frames by which its output trails the input."""
     latency: int
@@ -57,9 +57,9 @@ def design(sample_rate: float) -> Bank:
 
 
 def _spread_out(sample_rate: float) -> np.ndarray:
-    """Bands lie 36 Hz apart where harmonics can be told apart, then 5%, then ever wider above speech."""
+    """Bands lie 36 Hz apart where harmonics can be told apart, then 6%, then ever wider above speech."""
     hz = np.linspace(0, 1, 2049) ** 2 * sample_rate / 2
-    spacing = np.sqrt(36**2 + (0.05 * hz) ** 2 + (hz**2 / 300e3) ** 2)
+    spacing = np.sqrt(36**2 + (0.06 * hz) ** 2 + (hz**2 / 300e3) ** 2)
     bands_below = np.r_[0, np.cumsum(np.diff(hz) / spacing[1:])]
     bands = WIDTH * round(bands_below[-1] / WIDTH)
     return np.interp(np.linspace(0, bands_below[-1], _POINTS_A_BAND * bands + 1), bands_below, hz)

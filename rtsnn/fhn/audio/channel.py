@@ -10,7 +10,7 @@ from rtsnn.fhn.audio.gate import SLOTS, measure, vote
 from rtsnn.fhn.audio.intake import INTAKE, admit, change_unit, end_hop
 from rtsnn.fhn.window import clear
 from rtsnn.jit import helper, kernel
-from rtsnn.lanes import FLOATS, WIDTH, lanes, load, record, splat, store, total
+from rtsnn.lanes import FLOATS, WIDTH, blocks_for, lanes, load, record, splat, store, total
 
 MAX_HOP = 2304  # the longest window, at 192 kHz
 CUBIC = 0.05  # extra damping, as a share of a node's own, when it swings as far as the input's level
@@ -26,7 +26,7 @@ def layout(latency: int, hop: int, line_length: int) -> tuple[np.dtype, list[int
     `offsets` and `drives` hold the input from `latency` frames before the present hop to its end.
     `line` holds a ring for each block, in which its outputs wait out the rest of the latency.
     """
-    kept = latency + hop
+    kept = WIDTH * blocks_for(latency) + hop
     whole = record("", now=CHANNEL, line=(FLOATS, line_length), offsets=(np.float64, kept), drives=(np.float32, kept))
     return whole, [whole.fields[name][1] for name in ("line", "offsets", "drives")]  # type: ignore[index]
 
@@ -52,8 +52,8 @@ def run(samples: np.ndarray, states: np.ndarray, designs: np.ndarray, scratches:
                 if change_unit(channel.intake):
                     raw[:_MEASURED_BYTES], line[:], drives[:] = 0, 0, 0
                 _regate(channel, design, drives, scratch.gate, sounding)
-                _move_up(offsets, offsets[design.hop :], design.latency)
-                _move_up(drives, drives[design.hop :], design.latency)
+                _move_up(offsets.view(np.float32), 2 * design.hop, 2 * design.latency)
+                _move_up(drives, design.hop, design.latency)
 
 
 @helper
@@ -118,6 +118,6 @@ def _energy(drives: np.ndarray, start: int, count: int) -> float:
 
 
 @helper
-def _move_up(kept: np.ndarray, later: np.ndarray, count: int) -> None:
-    for frame in range(count):
-        kept[frame] = later[frame]
+def _move_up(kept: np.ndarray, distance: int, count: int) -> None:
+    for step in range(-(-count // WIDTH)):
+        store(kept, step * WIDTH, load(kept, step * WIDTH + distance))

@@ -6,11 +6,11 @@ from rtsnn.jit import helper
 from rtsnn.lanes import FLOATS, WIDTH, Lanes, clip, lanes, load, minimum, record, store
 
 SPANS, SPAN_S = 4, 0.35  # a ring of minima; speech is taken to pause in each band within its length
-FOLLOW_S = 0.21
+FOLLOW_S = 0.4
 FLOOR = record("noise", minima=(FLOATS, SPANS))
 
-LEAST, MOST = 6.3, 31.0  # times the minimum
-STEP_UP = 2.4
+LEAST, MOST = 6.5, 55.0  # times the minimum
+STEP_UP = 2.6
 
 
 @helper

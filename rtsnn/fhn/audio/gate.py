@@ -15,13 +15,14 @@ from rtsnn.fhn.audio import floor, pitch
 from rtsnn.fhn.audio.bank import MAX_BLOCKS
 from rtsnn.fhn.audio.floor import assume, follow, lowest
 from rtsnn.fhn.audio.pitch import expected, weigh
-from rtsnn.fhn.graph import by_block, neighbour_sum
+from rtsnn.fhn.graph import neighbour_sum
 from rtsnn.fhn.window import SUMS, correlation, moments
 from rtsnn.jit import helper
 from rtsnn.lanes import (
     WIDTH,
     Lanes,
     absolute,
+    bundle,
     clip,
     lanes,
     load,
@@ -39,26 +40,26 @@ from rtsnn.lanes import (
 # Each cue's weight at these frequencies, and in between by interpolation.
 ANCHORS_HZ = 100, 800, 5000
 WEIGHTS = {
-    "window": (0.73, 0.84, 1.36),  # the band's covariance over the window, against its floor
-    "fresh": (0.61, -0.04, -0.20),  # its power in the two newest slots, likewise
-    "lasting": (0.54, 0.16, 0.89),  # its power over a syllable or two
-    "crest": (-0.48, -0.70, -0.89),  # its latest peak, which marks the tail of a click
-    "gate": (-0.99, 0.11, -2.26),  # its last vote
-    "neighbours": (0.72, 1.14, 1.08),  # `fresh`, averaged over its neighbours on the graph
-    "harmonic": (9.82, 8.08, -44.11),  # whether it lies on a harmonic of the likely pitch
-    "loudness": (-0.42, 0.34, 0.66),  # its power against the voice's recent peak
-    "headroom": (-0.42, 0.16, 0.41),  # that peak against its floor
-    "voice": (1.67, 2.36, -0.18),  # `fresh`, averaged over VOICE_HZ
-    "voice_lately": (0.57, -1.12, -0.07),  # the same, remembered
-    "hiss": (-0.68, 0.08, 0.89),  # `fresh`, averaged over HISS_HZ
-    "roughness": (-2.13, 0.74, 0.61),  # how far the voice's bands stand out from their neighbours
-    "youth": (8.20, 5.11, 1.24),  # 1 at first, while the floor may be speech; then it fades
-    "bias": (-2.11, -5.57, -5.30),
+    "window": (0.76, 0.87, 1.30),  # the band's covariance over the window, against its floor
+    "fresh": (0.59, -0.10, -0.21),  # its power in the newest slot, likewise
+    "lasting": (0.63, 0.22, 1.07),  # its power over the last second or so
+    "crest": (-0.51, -0.74, -0.89),  # its latest peak, which marks the tail of a click
+    "gate": (-1.35, -0.20, -2.48),  # its last vote
+    "neighbours": (0.72, 1.38, 1.12),  # `fresh`, averaged over its neighbours on the graph
+    "harmonic": (10.78, 7.30, 0.00),  # whether it lies on a harmonic of the likely pitch
+    "loudness": (-0.92, 0.31, 0.27),  # its power against the voice's recent peak
+    "headroom": (-0.36, 0.11, 0.39),  # that peak against its floor
+    "voice": (1.67, 2.29, -0.27),  # `fresh`, averaged over VOICE_HZ
+    "voice_lately": (0.65, -1.11, 0.02),  # the same, remembered
+    "hiss": (-0.64, 0.05, 0.76),  # `fresh`, averaged over HISS_HZ
+    "roughness": (-1.71, 0.70, 0.53),  # how far the voice's bands stand out from their neighbours
+    "youth": (8.27, 3.02, -1.74),  # 1 at first, while the floor may be speech; then it fades
+    "bias": (-2.55, -5.61, -5.05),
 }
-MEMORY_S = {"lasting": 0.42, "crest": 0.0063, "voice": 0.048, "peak": 6.9}
+MEMORY_S = {"lasting": 1.2, "crest": 0.007, "voice": 0.039, "peak": 7.4}
 YOUTH_S = 0.25
 SLOTS = 4
-DOUBT = 5.0  # at first the minimum may be speech, so the floor starts this many nats under it
+DOUBT = 4.5  # at first the minimum may be speech, so the floor starts this many nats under it
 VOICE_HZ, HISS_HZ = (100, 1000), (2000, 7000)
 
 BAND = record("gate gain glide correlation power fresh crest lasting", floor=floor.FLOOR, ring=(SUMS, SLOTS))
@@ -84,14 +85,14 @@ def design(centres_hz: np.ndarray, hop_s: float) -> dict[str, np.ndarray]:
     place, anchors = np.log(centres_hz), np.log(ANCHORS_HZ)
     voice, hiss = ((centres_hz > low) & (centres_hz < high) for low, high in (VOICE_HZ, HISS_HZ))
     memories = MEMORY_S | {"floor": floor.FOLLOW_S, "pitch": pitch.MEMORY_S}
-    rates = -np.expm1(-hop_s / np.array(list(memories.values())))
-    combs = pitch.combs(centres_hz)
+    rates = {name: np.float32(-math.expm1(-hop_s / seconds)) for name, seconds in memories.items()}
+    combs = pitch.combs(centres_hz).astype(np.float32)
     return {
         "weights": pack(**{cue: np.interp(place, anchors, weights) for cue, weights in WEIGHTS.items()}),
         "shares": pack(voice=voice / voice.sum(), hiss=hiss / hiss.sum()),
-        "rates": np.array(tuple(rates), [(name, np.float32) for name in memories]),
-        "to_pitches": by_block(combs),
-        "from_pitches": by_block(combs.T),
+        "rates": bundle(**rates),
+        "combs_by_band": combs.T,
+        "combs_by_pitch": combs,
         "span_hops": np.array(round(floor.SPAN_S / hop_s)),
     }
 
@@ -114,18 +115,18 @@ def measure(gate: Any, design: Any, slot: int, sounding: bool) -> None:
             follow(state.floor, band.power, trust * assume(state.floor, band.power), band.gate, 0.0)
         elif learning:
             least = lowest(state.floor, band.power, spans % floor.SPANS, into_span == 0)
-            follow(state.floor, band.power, trust * least, band.gate, design.rates.floor)
+            follow(state.floor, band.power, trust * least, band.gate, design.rates[0].floor)
     gate.heard += learning
 
 
 @helper
 def vote(gate: Any, design: Any, scratch: Any) -> None:
-    rates = design.rates
+    rates = design.rates[0]
     voice, hiss = _gather_evidence(gate, design, scratch)
     roughness = _pool_evidence(design, scratch)
-    weigh(gate.fits, design.to_pitches, scratch.contrast, rates.pitch, scratch.chances)
+    weigh(gate.fits, design.combs_by_band, scratch.contrast, rates.pitch, scratch.chances)
     gate.voice_lately += rates.voice * (voice - gate.voice_lately)
-    youth = _youth(gate, design)
+    youth = splat(_youth(gate, design))
     for block in range(design.blocks):
         band, weight = lanes(gate.bands[block]), lanes(design.weights[block])
         per_noise = 1 / lanes(gate.bands[block].floor).noise
@@ -140,7 +141,7 @@ def vote(gate: Any, design: Any, scratch: Any) -> None:
         )
         others = (
             weight.neighbours * load(scratch.pooled, block * WIDTH)
-            + weight.harmonic * expected(design.from_pitches, block, scratch.chances)
+            + weight.harmonic * expected(design.combs_by_pitch, block * WIDTH, scratch.chances)
             + weight.loudness * _evidence(band.fresh / gate.peak)
             + weight.headroom * _evidence(gate.peak * per_noise)
         )
@@ -172,7 +173,7 @@ def _gather_evidence(gate: Any, design: Any, scratch: Any) -> tuple[float, float
         hiss += share.hiss * minimum(evidence, _MAX_SHARED)
         passed += share.voice * band.gate * band.power
         noise += share.voice * under
-    gate.peak = min(max(gate.peak * (1 - design.rates.peak), total(passed), _NOTHING), _MAX_RATIO * total(noise))
+    gate.peak = min(max(gate.peak * (1 - design.rates[0].peak), total(passed), _NOTHING), _MAX_RATIO * total(noise))
     return total(voice), total(hiss)
 
 

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from rtsnn.jit import helper
-from rtsnn.lanes import record
+from rtsnn.lanes import bundle, record
 
-INTAKE = record("", **dict.fromkeys(("last", "before", "offset", "level", "unit", "low", "high", "age", "adrift"), "f8"))
+_FIELDS = "last", "before", "offset", "level", "unit", "low", "high", "age", "adrift"
+INTAKE = record("", **dict.fromkeys(_FIELDS, np.float64))
 _OPENING = 3  # the offset starts as the median of this many samples, so that one wild reading cannot set it
 
 _HUGE, _TINY = 1e200, 1e-200
@@ -21,13 +22,12 @@ _ADRIFT = 0.25  # a hop that swings less than this share of its distance from th
 
 
 def design(sample_rate: float, hop: int) -> np.ndarray:
-    rates = {
-        "drift": 1 / (_OFFSET_S * sample_rate),
-        "attack": 1 / (_ATTACK_S * sample_rate),
-        "release": math.exp(-hop / (_RELEASE_S * sample_rate)),
-        "adrift_hops": _ADRIFT_S * sample_rate / hop,
-    }
-    return np.array([tuple(rates.values())], record("", **dict.fromkeys(rates, "f8")))
+    return bundle(
+        drift=1 / (_OFFSET_S * sample_rate),
+        attack=1 / (_ATTACK_S * sample_rate),
+        release=math.exp(-hop / (_RELEASE_S * sample_rate)),
+        adrift_hops=_ADRIFT_S * sample_rate / hop,
+    )
 
 
 @helper
@@ -59,7 +59,7 @@ def admit(intake: Any, rates: Any, samples: np.ndarray, offsets: np.ndarray, dri
 
 @helper
 def end_hop(intake: Any, rates: Any) -> bool:
-    """Say whether the hop held any sound. After a stretch that is flat or off centre, offset and level are found anew."""
+    """Say whether the hop held any sound. After a flat or off-centre stretch, offset and level are found anew."""
     swing = intake.high - intake.low
     intake.low = intake.high = intake.last
     if swing > 0:

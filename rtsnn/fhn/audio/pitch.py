@@ -1,18 +1,15 @@
 """Which of the low bands lie on the harmonics of a voice."""
 
-from typing import Any
-
 import numpy as np
 
-from rtsnn.fhn.graph import neighbour_sum
 from rtsnn.jit import helper
 from rtsnn.lanes import WIDTH, Lanes, largest, load, maximum, rough_exp2, splat, store, total
 
 BANDS = 24  # to about 1 kHz; higher bands are too wide to part harmonics
 PITCHES = 40
-MEMORY_S = 0.0053
+MEMORY_S = 0.007
 
-SHARPNESS = 3.3
+SHARPNESS = 4.0
 
 
 def combs(centres_hz: np.ndarray) -> np.ndarray:
@@ -24,13 +21,13 @@ def combs(centres_hz: np.ndarray) -> np.ndarray:
 
 
 @helper
-def weigh(fits: np.ndarray, links: np.ndarray, contrast: np.ndarray, rate: float, chances: np.ndarray) -> None:
+def weigh(fits: np.ndarray, by_band: np.ndarray, contrast: np.ndarray, rate: float, chances: np.ndarray) -> None:
     """Update how well each comb fits the bands' `contrast`, and fill `chances` with the softmax of the fits."""
     best = splat(-np.inf)
-    for block in range(len(links)):
-        fit = load(fits, block * WIDTH)
-        fit += rate * (neighbour_sum(links[block], contrast) - fit)
-        store(fits, block * WIDTH, fit)
+    for start in range(0, PITCHES, WIDTH):
+        fit = load(fits, start)
+        fit += rate * (_product(contrast, by_band, start, BANDS, PITCHES) - fit)
+        store(fits, start, fit)
         best = maximum(best, fit)
     top, summed = largest(best), splat(0)
     for start in range(0, PITCHES, WIDTH):
@@ -42,6 +39,16 @@ def weigh(fits: np.ndarray, links: np.ndarray, contrast: np.ndarray, rate: float
 
 
 @helper
-def expected(links: Any, block: int, chances: np.ndarray) -> Lanes:
-    """For a block of bands: positive on a likely harmonic, negative between two."""
-    return neighbour_sum(links[block], chances) if block < len(links) else splat(0)
+def expected(by_pitch: np.ndarray, start: int, chances: np.ndarray) -> Lanes:
+    """For eight bands from `start` on: positive on a likely harmonic, negative between two."""
+    return _product(chances, by_pitch, start, PITCHES, BANDS) if start < BANDS else splat(0)
+
+
+@helper
+def _product(vector: np.ndarray, matrix: np.ndarray, start: int, rows: int, columns: int) -> Lanes:
+    """(vector @ matrix)[start : start + 8]"""
+    even = odd = splat(0)
+    for pair in range(rows // 2):
+        even += vector[2 * pair] * load(matrix, 2 * pair * columns + start)
+        odd += vector[2 * pair + 1] * load(matrix, (2 * pair + 1) * columns + start)
+    return even + odd

@@ -50,7 +50,7 @@ class Audio:
         pass
 
     def run(self, state: np.ndarray, samples: np.ndarray) -> None:
-        rows = np.ndarray((len(state), state.itemsize), np.uint8, state)  # type: ignore[arg-type]
+        rows = np.ndarray((len(state), state.itemsize), np.uint8, state)
         channel.run(samples, rows, self._design, self._scratch.records)
 
     def readout(self, state: np.ndarray) -> NodeReadout:
