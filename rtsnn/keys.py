@@ -24,6 +24,8 @@ def create_pair(name: Path) -> tuple[Path, Path]:
     from zmq.auth import create_certificates
 
     public, secret = Path(f"{name}.key"), Path(f"{name}.key_secret")
+    if not name.parent.is_dir():
+        raise InputError(f"cannot write {public}: the folder {name.parent} does not exist")
     for path in public, secret:
         if path.exists():
             raise InputError(f"{path} exists already; choose another name, or delete the old pair first")

@@ -18,13 +18,13 @@ _MAX_NAMED = 20
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("service", nargs="?", choices=_SERVICES, help="default: each one that is running")
     parser.add_argument("--connect", metavar="EP", help="a daemon's own endpoint, not a proxy's")
-    parser.add_argument("--timeout", type=float, default=3.0, metavar="S", help="seconds to wait (default: 3)")
+    parser.add_argument("--timeout-s", type=float, default=3.0, metavar="SECONDS", help="how long to wait (default: 3)")
     parser.add_argument("--json", action="store_true", help="print one JSON object a line, one line a daemon")
 
 
 def run(args: Namespace) -> None:
     for endpoint in [args.connect] if args.connect else _running([args.service] if args.service else _SERVICES):
-        with Connection(endpoint, args.service, timeout_s=args.timeout) as connection:
+        with Connection(endpoint, args.service, timeout_s=args.timeout_s) as connection:
             report = connection.call(Status(), Report)
         print(_as_json(endpoint, report) if args.json else _as_text(endpoint, report))
 

@@ -63,8 +63,11 @@ class ConfigSource:
     def _read_file(self, path: Path) -> Config:
         try:
             text = path.read_text("utf-8-sig")
-            return msgspec.toml.decode(text, type=self.kind, dec_hook=lambda _, name: self.folder / name)
+            return msgspec.toml.decode(text, type=self.kind, dec_hook=self._as_path)
         except OSError as error:
             raise InputError(f"cannot read the configuration {path}: {error.strerror}") from None
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise InputError(f"bad configuration in {path}: {str(error).replace('$.', '')}") from None
+
+    def _as_path(self, _: type, name: object) -> Path:
+        return self.folder / msgspec.convert(name, str)

@@ -8,7 +8,6 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-import rtsnn
 from rtsnn.atomic import replacing
 from rtsnn.errors import InputError
 from rtsnn.server.config import default_model
@@ -18,7 +17,7 @@ _ACCOUNT = "rtsnn"
 _COMMAND = "/usr/bin/env rtsnn"
 _SYSTEM_ONLY = "# The rest is for the system unit only."
 _HIDDEN = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")  # by ProtectHome and PrivateTmp
-_PACKAGE = Path(rtsnn.__file__).parent
+_PACKAGE = Path(__file__).parents[1]
 
 
 class Layout(NamedTuple):

@@ -4,7 +4,7 @@ import stat
 
 import pytest
 
-from rtsnn import InputError, RemoteDenoiser
+from rtsnn import InputError, RemoteClassifier, RemoteDenoiser
 from rtsnn.client.connection import Connection
 from rtsnn.client.subscriber import Subscriber
 from rtsnn.keys import create_pair, load_public
@@ -59,6 +59,21 @@ def assert_own_streams_only(endpoint, **keys):
 
 def test_keyless_loopback_serves_only_the_callers_own_streams(keyless):
     assert_own_streams_only(keyless.tcp)
+
+
+def test_keyless_loopback_may_query_a_classifier_but_not_change_it():
+    examples, labels = noise(4, 3), [0, 1, 0, 1]
+    with (
+        Daemon("classifier", "--bind", "tcp://127.0.0.1:*") as daemon,
+        RemoteClassifier(daemon.endpoint) as owner,
+        RemoteClassifier(daemon.tcp) as guest,
+    ):
+        owner.partial_fit(examples, labels)
+        assert guest.predict(examples).tolist() == owner.predict(examples).tolist()
+        with pytest.raises(DeniedError, match="'teach' grant"):
+            guest.partial_fit(examples, labels)
+        with pytest.raises(DeniedError, match="'reload' grant"):
+            guest.reload()
 
 
 def test_a_key_has_only_what_it_is_granted(keyed, keys, monkeypatch):

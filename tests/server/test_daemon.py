@@ -168,7 +168,7 @@ def test_the_shipped_configuration_states_the_real_defaults(service, kind, tmp_p
     ("text", "words"),
     [
         ("bnid = []", "bnid"),
-        ("secret_key = 3", "secret_key"),
+        ("secret_key = 3", "Expected `str`"),
         ("[clients.a]\nkey='k'\ngrants=['all']", "all"),
         ("[", ""),
     ],
