@@ -37,7 +37,7 @@ def sensor_cases(data: Path | None) -> Iterator[Case]:
     yield white("steps", random.normal(size=100).repeat(300), 0.4)
     yield white("square wave", signal.square(n / 45, 0.3), 0.6)
     yield white("random walk", np.cumsum(random.normal(size=len(n))), 0.1)
-    yield white("piecewise polynomial", pywt.data.demo_signal("Piece-Polynomial", 12_000), 0.4)
+    yield white("piecewise polynomial", pywt.data.demo_signal("Piece-Polynomial", 12_288), 0.4)
     spikes = random.normal(0, 6, len(n)) * (random.random(len(n)) < 0.015)
     yield Case("spikes", waves, waves + spikes + random.normal(0, 0.2, len(n)), {})
     yield Case("changing noise", waves, waves + random.normal(0, np.where(n // 4000 % 2, 0.7, 0.07)), {})

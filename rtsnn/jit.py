@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar
 
 import numba
@@ -57,7 +58,11 @@ def _digest(module: str) -> str:
     reached, waiting = set(), {module}
     while waiting:
         reached.add(name := waiting.pop())
-        homes = {getattr(value, "__module__", "") for value in vars(sys.modules[name]).values()}
-        waiting |= {home for home in homes if str(home).startswith("rtsnn.")} - reached
+        homes = {_home(value) for value in vars(sys.modules[name]).values()}
+        waiting |= {home for home in homes if home.startswith("rtsnn.")} - reached
     sources = (Path(str(sys.modules[name].__file__)).read_bytes() for name in sorted(reached))
     return hashlib.sha256(b"".join(sources)).hexdigest()[:8]
+
+
+def _home(value: object) -> str:
+    return value.__name__ if isinstance(value, ModuleType) else str(getattr(value, "__module__", ""))

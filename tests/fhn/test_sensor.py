@@ -183,3 +183,10 @@ def test_lookahead_buys_quality(clean):
 def test_too_much_lookahead_is_refused():
     with pytest.raises(InputError, match="lookahead_s may be at most"):
         Denoiser(48_000, lookahead_s=10)
+
+
+def test_a_jolt_after_long_quiet_survives():
+    clean = np.r_[np.zeros(5000), 30 * np.sin(np.arange(100) / 3) * np.exp(-np.arange(100) / 25)]
+    cleaned = denoise(clean + noise(len(clean)), 1000)
+    assert snr(clean[5000:], cleaned[5000:], skip=0) > 10
+    assert cleaned.max() == pytest.approx(clean.max(), rel=0.1)

@@ -20,6 +20,8 @@ JUMP = 50.0
 AFTER_GAP = 3.0  # a larger step during a gap is taken as it is
 
 RANGE = 1e5  # how far the noise may move from its first size
+LASTING_RISE = 1.3  # the most that the noise is believed to grow in one sample
+UPSET, UPSET_SHARE = 2.0, 0.3  # while recent errors have this many times the usual variance, the trackers gain weight
 SWING_RATE = 1e-3
 
 _LAST = ("x", "heard", "error", "bank_error")
@@ -33,6 +35,7 @@ NETWORK = record(
     wells=wells.WELLS,
     spikes=spikes.SPIKES,
     last=np.dtype([(name, np.float64) for name in _LAST]),  # the latest sample, for the lookahead and the dither
+    lasting_spread=np.float64,
     shift=np.float64,
     swing=np.float64,  # the signal's mean square, which is the scale of the resonators' cubic term
     heard=np.int64,
@@ -49,7 +52,7 @@ def start(network: Any, design: Any) -> None:
     wells.start(network.wells)
     gate.start(network.gate, design.resonant)
     evidence.start_scales(network.scales)
-    network.spikes.share = spikes.FIRST_GUESS
+    network.spikes.share, network.lasting_spread = spikes.FIRST_GUESS, 1
 
 
 @helper
@@ -81,15 +84,18 @@ def clean(network: Any, design: Any, scratch: Any, x: float) -> float:
     if heard:
         level = network.trackers.level + network.shift
         wells.learn_levels(network.wells, x + network.shift, side, level, outer.weight[BISTABLE], network.heard)
+        if network.scales.recent[FUSED] > UPSET * network.lasting_spread**2:
+            outer.weight[TRACKED] += UPSET_SHARE
         gate.reweigh(outer, x - tracked, fused, variance[FUSED], sharpness)
         errors = lanes(outer).exists * (x - tracked - lanes(outer).prediction)
         lanes(network).squares = errors * errors
         network.squares[FUSED], network.squares[NOISE] = error * error, noise
         evidence.follow_scales(network.scales, lanes(network).squares)
         _tick(network, design, scratch)
-    # Whatever the nodes make of a sample, noise of the present size explains only so much of it.
+    # Noise explains only so much of a sample, and must last before it explains more: a jolt is not a rise in noise.
+    network.lasting_spread = min(network.lasting_spread * LASTING_RISE, spread)
     removed = x - tracked - total(lanes(outer).weight * lanes(outer).output)
-    return network.shift + x - _bounded(removed, MOST_REMOVED * spread)
+    return network.shift + x - _bounded(removed, MOST_REMOVED * network.lasting_spread)
 
 
 @helper
