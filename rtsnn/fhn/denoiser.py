@@ -1,5 +1,7 @@
 """`Denoiser` and `denoise`: one streaming interface over every preset."""
 
+import math
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from importlib import import_module
 from typing import Any, NamedTuple, Self
@@ -9,16 +11,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rtsnn.chunks import SAMPLE_TYPES, as_samples, check_chunk
+from rtsnn.cores import usable_cores
 from rtsnn.errors import InputError
 from rtsnn.fhn import checkpoint
 from rtsnn.fhn.blend import BLEND, blend
 from rtsnn.fhn.population import Population
-from rtsnn.lanes import aligned
+from rtsnn.lanes import WIDTH, aligned
 from rtsnn.readout import NodeReadout
 from rtsnn.settings import PRESETS, Settings, parse_settings
 
 _SLICE_SAMPLES = 2**15  # long chunks go through in slices that stay in the cache
 _MIN_SLICE_FRAMES = 256
+_SHARED_NODE_STEPS = 2**18  # less work than this is not worth starting a thread for
 _FADE_S, _MIN_FADE_FRAMES, _MAX_FADE_FRAMES = 0.02, 32, 4096
 
 
@@ -133,10 +137,29 @@ class Denoiser:
 
     def _clean(self, samples: np.ndarray) -> np.ndarray:
         raw = samples.astype(np.float64, order="C").reshape(-1, self._settings.channels)
-        cleaned = raw.copy()
-        self._population.run(self._channels, cleaned)
+        if raw.size * self._population.nodes < _SHARED_NODE_STEPS or raw.shape[1] == 1:
+            cleaned = raw.copy()
+            self._population.run(self._channels, cleaned)
+        else:
+            cleaned = self._run_on_every_core(raw)
         blend(raw, cleaned, self._blend, self._line, self._slew)
         return cleaned.reshape(samples.shape)
+
+    def _run_on_every_core(self, raw: np.ndarray) -> np.ndarray:
+        def run(first: int) -> None:
+            part = raw[:, first : first + share].copy()
+            self._population.run(self._channels[first : first + share], part)
+            cleaned[:, first : first + share] = part
+
+        channels, cleaned = raw.shape[1], np.empty_like(raw)
+        # Channels that share a vector stay together, so that the number of cores cannot change a sample.
+        together = WIDTH if channels >= WIDTH else 1
+        share = together * math.ceil(channels / together / usable_cores())
+        with ThreadPoolExecutor(math.ceil(channels / share)) as pool:
+            others = pool.map(run, range(share, channels, share))
+            run(0)
+            list(others)
+        return cleaned
 
 
 def denoise(recording: ArrayLike, sample_rate: float, preset: str = "sensor", **settings: Any) -> np.ndarray:
