@@ -144,9 +144,10 @@ def test_steady_noise_alone_is_shut_out():
 
 def test_the_band_of_a_new_tone_correlates_and_opens():
     denoiser = Denoiser(RATE, "audio")
-    denoiser.process(hiss(size=0.01))
-    denoiser.process(hiss(size=0.01)[:1600] + np.sin(2 * np.pi * 440 * np.arange(1600) / RATE))
-    _, (correlation,), (gate,) = denoiser.nodes()
     band = np.abs(bank.design(RATE).centres_hz - 440).argmin()
-    assert abs(correlation[-24:-12]).max() < 0.5
-    assert min(correlation[band], gate[band]) > 0.9
+    denoiser.process(hiss(size=0.01))
+    before = denoiser.nodes()
+    denoiser.process(hiss(size=0.01)[:1600] + np.sin(2 * np.pi * 440 * np.arange(1600) / RATE))
+    after = denoiser.nodes()
+    assert max(before.correlation[0, band], before.gate[0, band]) < 0.4
+    assert min(after.correlation[0, band], after.gate[0, band]) > 0.9

@@ -47,7 +47,7 @@ class Audio:
         )
 
     def start(self, state: np.ndarray) -> None:
-        pass
+        """Zeros are a fresh state."""
 
     def run(self, state: np.ndarray, samples: np.ndarray) -> None:
         rows = np.ndarray((len(state), state.itemsize), np.uint8, state)
