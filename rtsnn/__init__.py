@@ -12,15 +12,18 @@ if TYPE_CHECKING:
     from rtsnn.client.subscriber import Subscriber
     from rtsnn.fhn.denoiser import Denoiser, denoise
     from rtsnn.memory.classifier import Classifier
+    from rtsnn.memory.hearing.listener import Listener
     from rtsnn.protocol.errors import DaemonError
-    from rtsnn.results import Match, Recollection
+    from rtsnn.results import Event, Match, Recollection
 
 __all__ = [
     "AsyncRemoteDenoiser",
     "Classifier",
     "DaemonError",
     "Denoiser",
+    "Event",
     "InputError",
+    "Listener",
     "Match",
     "Recollection",
     "RemoteClassifier",
@@ -36,6 +39,8 @@ _HOMES = {
     "Classifier": "rtsnn.memory.classifier",
     "DaemonError": "rtsnn.protocol.errors",
     "Denoiser": "rtsnn.fhn.denoiser",
+    "Event": "rtsnn.results",
+    "Listener": "rtsnn.memory.hearing.listener",
     "Match": "rtsnn.results",
     "Recollection": "rtsnn.results",
     "RemoteClassifier": "rtsnn.client.classifier",

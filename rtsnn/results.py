@@ -21,6 +21,19 @@ class Match:
     """False if the example is unlike what was learnt for the label, which is then only the nearest."""
 
 
+@dataclass(frozen=True)
+class Event:
+    """Something that a listener recognised in a stream."""
+
+    label: Label
+    score: float
+    """From 0 to 1, as a match's confidence."""
+    start: int
+    """Its first frame, counted from the start of the stream."""
+    end: int
+    """The frame after its last. A state goes on, and this is where it was confirmed."""
+
+
 @dataclass(frozen=True, eq=False)
 class Recollection:
     """The memory that a cue brought back."""

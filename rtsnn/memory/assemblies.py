@@ -86,7 +86,7 @@ class Familiarity:
         self._limits = np.maximum(usual - _TOLERANCE * self._spread, _LOWEST_LIMIT * usual)
         self._pools = pools
 
-    def of(self, codes: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    def of(self, traces: np.ndarray, codes: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """From 0 to 1, and a half at the limit of each target class."""
         nearest = np.empty(len(codes))
         for target in set(targets.tolist()):

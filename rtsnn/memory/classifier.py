@@ -2,20 +2,21 @@
 
 import os
 from collections.abc import Callable
-from typing import Self
+from typing import Any, Self
 
 import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rtsnn.cores import usable_cores
 from rtsnn.errors import InputError
-from rtsnn.memory import assemblies, bits, model
+from rtsnn.memory import assemblies, bits, intake, model
 from rtsnn.memory.estimator import Estimator
-from rtsnn.memory.examples import MAX_CLASSES, Examples, accuracy, as_example, as_examples, as_labels, check_same_kind
+from rtsnn.memory.examples import MAX_CLASSES, accuracy, as_example, as_labels, check_same_kind
+from rtsnn.memory.hearing.encoder import RecordingEncoder
 from rtsnn.memory.model import Model, Settings
-from rtsnn.memory.network import Block, Lesson, Progress, in_blocks, unwatched
-from rtsnn.memory.patent import PatentNetwork
-from rtsnn.memory.standard import StandardNetwork
+from rtsnn.memory.network import Block, Lesson, Progress, in_blocks, probabilities, unwatched
+from rtsnn.memory.recordings import AnyExamples, Kind
 from rtsnn.results import Match, Recollection
 
 _RUNNERS_UP = 3
@@ -26,14 +27,17 @@ class NotFittedError(InputError, AttributeError):
 
 
 class Classifier(Estimator):
-    """An associative-memory spiking classifier for grey images and feature vectors.
+    """An associative-memory spiking classifier for grey images, feature vectors and recordings.
 
     >>> model = Classifier().fit(images, labels)     # (n, height, width) or (n, features); ints or strings
     >>> model.classify(images[0])
     Match(label=5, confidence=0.98, runners_up=((3, 0.004), ...), known=True)
+    >>> words = Classifier(sample_rate=8000).fit(clips, labels)     # each (frames,) or (frames, channels)
 
     Args:
         preset: "standard", or "patent" for the patent's network of LIF neurons.
+        sample_rate: makes the examples recordings at this rate. Methods take one too, for clips at another.
+        kind: whether recordings are "events" that begin and end or lasting "states"; by default, as they seem.
         passes: how often a lesson is presented; by default, more often the smaller it is.
         seed: for every random choice, so that the same lessons give the same model.
         k: how much the log rule weakens a rival output, from 0 to 1.
@@ -47,6 +51,8 @@ class Classifier(Estimator):
         self,
         preset: str = "standard",
         *,
+        sample_rate: float | None = None,
+        kind: Kind | None = None,
         passes: int | None = None,
         seed: int = 0,
         k: float = 1.0,
@@ -54,52 +60,61 @@ class Classifier(Estimator):
         n_jobs: int | None = None,
     ) -> None:
         self.preset, self.passes, self.seed, self.k = preset, passes, seed, k
-        self.association, self.n_jobs = association, n_jobs
+        self.sample_rate, self.kind, self.association, self.n_jobs = sample_rate, kind, association, n_jobs
 
-    def fit(self, examples: ArrayLike, labels: ArrayLike, *, progress: Progress | None = None) -> Self:
+    def fit(self, examples: AnyExamples, labels: ArrayLike, *, progress: Progress | None = None) -> Self:
         """Forget everything and learn these examples. `progress(stage, done, total)` is called along the way."""
-        return self._learn(None, examples, labels, progress)
+        return self._learn(None, intake.as_batch(examples, None, self.sample_rate), labels, progress)
 
     def partial_fit(
-        self, examples: ArrayLike, labels: ArrayLike, classes: object = None, *, progress: Progress | None = None
+        self,
+        examples: AnyExamples,
+        labels: ArrayLike,
+        classes: object = None,
+        *,
+        sample_rate: float | None = None,
+        progress: Progress | None = None,
     ) -> Self:
         """Learn more examples, of old or new classes. scikit-learn's `classes` is accepted and not needed."""
-        return self._learn(self._model, examples, labels, progress)
+        return self._learn(self._model, self._batch(examples, sample_rate), labels, progress)
 
-    def predict(self, examples: ArrayLike) -> np.ndarray:
+    def predict(self, examples: AnyExamples, *, sample_rate: float | None = None) -> np.ndarray:
         """The label of each example."""
-        return np.array(self._fitted.labels)[self._evidence(examples).argmax(axis=1)]
+        return np.array(self._fitted.labels)[self._evidence(examples, sample_rate).argmax(axis=1)]
 
-    def predict_proba(self, examples: ArrayLike) -> np.ndarray:
+    def predict_proba(self, examples: AnyExamples, *, sample_rate: float | None = None) -> np.ndarray:
         """`(examples, classes)` probabilities in the order of `classes_`, assuming that each example is of one."""
-        return _probabilities(self._evidence(examples))[:, np.argsort(self._fitted.labels)]
+        return probabilities(self._evidence(examples, sample_rate))[:, np.argsort(self._fitted.labels)]
 
-    def score(self, examples: ArrayLike, labels: ArrayLike) -> float:
+    def score(self, examples: AnyExamples, labels: ArrayLike, *, sample_rate: float | None = None) -> float:
         """The share of examples that get their label."""
-        return accuracy(self.predict(examples), labels)
+        return accuracy(self.predict(examples, sample_rate=sample_rate), labels)
 
-    def classify(self, example: ArrayLike) -> Match:
+    def classify(self, example: AnyExamples, *, sample_rate: float | None = None) -> Match:
         """The label of one example, how sure it is, the runners-up, and whether the example is familiar at all."""
-        return self._matches(self._arrange(as_example(example)))[0]
+        return self._in_blocks(self._matches, example, sample_rate, one=True)[0][0]
 
-    def classify_many(self, examples: ArrayLike) -> list[Match]:
+    def classify_many(self, examples: AnyExamples, *, sample_rate: float | None = None) -> list[Match]:
         """`classify` for each example, at the speed of a batch."""
-        return [match for block in self._in_blocks(self._matches, examples) for match in block]
+        return [match for block in self._in_blocks(self._matches, examples, sample_rate) for match in block]
 
-    def recall(self, cue: ArrayLike) -> Recollection:
+    def recall(self, cue: Any, *, sample_rate: float | None = None) -> Recollection:
         """Complete a cue from memory. It is an example, with NaN where it is missing, or part of a spike pattern."""
-        network, given = self._fitted.network, as_example(cue, hidden=True)
-        if given.values.dtype == bool and given.shape[1:] == (network.encoder.neurons,) != network.encoder.shape:
-            trace, code = None, bits.pack(given.values)[0]
+        network, encoder = self._fitted.network, self._fitted.network.encoder
+        if (spikes := intake.as_spikes(cue, encoder)) is not None:
+            trace, code = None, bits.pack(spikes)
         else:
-            traces = network.encoder.trace(self._arrange(given))
-            trace, code = traces[0].copy(), network.encoder.encode(traces)[0]
+            heard = isinstance(encoder, RecordingEncoder)
+            batch = self._batch(cue, sample_rate, one=True) if heard else as_example(cue, hidden=True)
+            traces = encoder.trace(intake.arranged(batch, self._fitted))
+            trace, code = traces[0], encoder.encode(traces)[0]
         if not code.any():
             raise InputError("the cue fires no neuron, so it recalls nothing; give more of an example")
         target, assembly, similarity = assemblies.recall(network.pools, code, trace)
         pool, label = network.pools[target], self._fitted.labels[target]
-        completed, example = bits.unpack(pool.codes[assembly]), pool.traces[assembly].copy()
-        return Recollection(label, similarity, completed, bits.unpack(code), example, trace)
+        completed, example = bits.unpack(pool.codes[assembly]), encoder.shown(pool.traces[assembly])
+        shown = None if trace is None else encoder.shown(trace)
+        return Recollection(label, similarity, completed, bits.unpack(code), example, shown)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole model to one file, atomically."""
@@ -114,6 +129,7 @@ class Classifier(Estimator):
     def _around(cls, learnt: Model, n_jobs: int | None = None) -> Self:
         classifier = cls(**msgspec.structs.asdict(learnt.settings), n_jobs=n_jobs)
         classifier._model = learnt
+        classifier.sample_rate = getattr(classifier, "sample_rate_", None)
         return classifier
 
     @property
@@ -122,7 +138,18 @@ class Classifier(Estimator):
 
     @property
     def example_shape_(self) -> tuple[int, ...]:
+        """For recordings, `(channels,)`."""
         return self._fitted.network.encoder.shape
+
+    @property
+    def sample_rate_(self) -> float:
+        """The rate of the first recordings learnt, to which others are resampled."""
+        return self._hearing.bands.sample_rate
+
+    @property
+    def kind_(self) -> str:
+        """Whether the recordings are "events" or "states"."""
+        return str(self._hearing.__struct_config__.tag)
 
     @property
     def n_features_in_(self) -> int:
@@ -140,6 +167,12 @@ class Classifier(Estimator):
             raise NotFittedError("the classifier has learnt nothing yet; fit it, teach it or load a model first")
         return self._model
 
+    @property
+    def _hearing(self) -> RecordingEncoder:
+        if not isinstance(encoder := self._fitted.network.encoder, RecordingEncoder):
+            raise AttributeError("this model's examples are not recordings")
+        return encoder
+
     def _settings(self, known: Model | None) -> Settings:
         given = {name: np.asarray(getattr(self, name)).tolist() for name in Settings.__struct_fields__}
         if given["preset"] not in ("standard", "patent"):
@@ -152,53 +185,48 @@ class Classifier(Estimator):
             raise InputError(f"bad classifier setting: {str(error).replace('$.', '')}") from None
 
     def _threads(self) -> int:
-        if self.n_jobs is not None and self.n_jobs > 0:
-            return self.n_jobs
-        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return self.n_jobs if self.n_jobs is not None and self.n_jobs > 0 else usable_cores()
 
-    def _learn(self, known: Model | None, examples: ArrayLike, labels: ArrayLike, progress: Progress | None) -> Self:
-        settings, batch = self._settings(known), as_examples(examples)
-        if known is None:
-            kind = PatentNetwork if settings.preset == "patent" else StandardNetwork
-            known = Model(settings, [], batch.columns, kind.for_shape(batch.shape[1:]))
-        values = batch.arranged(known.network.encoder.shape, known.columns)
+    def _learn(self, known: Model | None, batch: intake.Batch, labels: ArrayLike, progress: Progress | None) -> Self:
+        settings = self._settings(known)
         present, which = np.unique(as_labels(labels, len(batch)), return_inverse=True)
+        known = known or intake.blank_model(settings, batch, which, self.kind)
+        intake.check_kind(self.kind, known)
         check_same_kind(present, np.array(known.labels))
         outputs = {label: target for target, label in enumerate(known.labels)}
         targets = np.array([outputs.setdefault(label, len(outputs)) for label in present.tolist()])[which]
         if len(outputs) > MAX_CLASSES:
             raise InputError(f"{len(outputs)} classes are more than the limit of {MAX_CLASSES}; check the labels")
 
-        traces, rng = known.network.encoder.trace(values), np.random.default_rng([settings.seed, known.network.seen])
+        traces, targets = intake.lesson_traces(batch, targets, known)
+        rng = np.random.default_rng([settings.seed, known.network.seen])
         lesson = Lesson(traces, targets, settings.passes, settings.k, rng, self._threads(), progress or unwatched)
         self._model = Model(settings, list(outputs), known.columns, known.network.taught(lesson), known.receipts)
         return self
 
-    def _arrange(self, batch: Examples) -> np.ndarray:
-        return batch.arranged(self.example_shape_, self._fitted.columns)
+    def _batch(self, given: AnyExamples, sample_rate: float | None, one: bool = False) -> intake.Batch:
+        return intake.as_batch(given, self._model, self.sample_rate if sample_rate is None else sample_rate, one=one)
 
-    def _in_blocks(self, work: Callable[[np.ndarray], Block], examples: ArrayLike) -> list[Block]:
-        return list(in_blocks(work, self._arrange(as_examples(examples, self.example_shape_)), self._threads()))
+    def _in_blocks(
+        self, work: Callable[[np.ndarray], Block], given: AnyExamples, sample_rate: float | None, one: bool = False
+    ) -> list[Block]:
+        """Apply `work` to the traces of the examples."""
+        trace = self._fitted.network.encoder.trace
+        examples = intake.arranged(self._batch(given, sample_rate, one), self._fitted)
+        return list(in_blocks(lambda block: work(trace(block)), examples, 1 if one else self._threads()))
 
-    def _respond(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        network = self._fitted.network
-        return network.respond(network.encoder.trace(values), self.association)
+    def _evidence(self, examples: AnyExamples, sample_rate: float | None) -> np.ndarray:
+        respond = self._fitted.network.respond
+        blocks = self._in_blocks(lambda traces: respond(traces, self.association)[1], examples, sample_rate)
+        return np.concatenate(blocks)
 
-    def _evidence(self, examples: ArrayLike) -> np.ndarray:
-        return np.concatenate(self._in_blocks(lambda values: self._respond(values)[1], examples))
-
-    def _matches(self, values: np.ndarray) -> list[Match]:
-        codes, evidence = self._respond(values)
+    def _matches(self, traces: np.ndarray) -> list[Match]:
+        codes, evidence = self._fitted.network.respond(traces, self.association)
         ranks = np.argsort(-evidence, axis=1, kind="stable")[:, : 1 + _RUNNERS_UP]
-        familiarity = self._fitted.network.familiarity.of(codes, ranks[:, 0])
-        confidences = np.take_along_axis(_probabilities(evidence), ranks, axis=1) * familiarity[:, None]
+        familiarity = self._fitted.network.familiarity.of(traces, codes, ranks[:, 0])
+        confidences = np.take_along_axis(probabilities(evidence), ranks, axis=1) * familiarity[:, None]
         labels, matches = self._fitted.labels, []
         for targets, shares, familiar in zip(ranks.tolist(), confidences.tolist(), familiarity.tolist(), strict=True):
             best, *rest = ((labels[target], share) for target, share in zip(targets, shares, strict=True))
             matches.append(Match(*best, tuple(rest), familiar >= 0.5))
         return matches
-
-
-def _probabilities(evidence: np.ndarray) -> np.ndarray:
-    odds = np.exp(evidence - evidence.max(axis=1, keepdims=True), dtype=np.float64)
-    return odds / odds.sum(axis=1, keepdims=True)

@@ -13,6 +13,7 @@ import numpy as np
 from rtsnn.jit import helper, kernel
 from rtsnn.memory.bits import WORD
 from rtsnn.memory.blocks import add_to_even, aligned, charge, higher, highest_below, load, reaching, resting, store
+from rtsnn.memory.encoder import require, require_array
 from rtsnn.memory.retina import DIRECTIONS
 
 DETECTORS = 512
@@ -40,6 +41,11 @@ def grow(grids: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     weights = _unit(np.resize(patches, (DETECTORS, INPUTS)) + rng.random((DETECTORS, INPUTS), np.float32)).T.copy()
     _compete(_unit(patches), weights, np.ones(DETECTORS, np.float32), np.empty(DETECTORS, np.float32))
     return np.rint(weights * WEIGHT_SCALE).astype(np.uint8)
+
+
+def check(weights: np.ndarray) -> None:
+    require_array("detectors", weights, np.uint8, (INPUTS, DETECTORS), high=127)
+    require(np.linalg.norm(weights, axis=0).max() < 1.1 * WEIGHT_SCALE, "values in detectors")
 
 
 def _unit(rows: np.ndarray) -> np.ndarray:

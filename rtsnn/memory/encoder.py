@@ -1,6 +1,6 @@
 """What the network needs from an encoder, whatever its examples are."""
 
-from typing import Self
+from typing import ClassVar, Self
 
 import msgspec
 import numpy as np
@@ -17,6 +17,8 @@ class Encoder(Part, frozen=True, tag_field="kind"):
 
     A model remembers traces, so that it can grow a better encoder later and replay them through it.
     """
+
+    varies: ClassVar[bool] = False  # whether it has `varied`
 
     shape: tuple[int, ...]  # of one example
 
@@ -42,13 +44,26 @@ class Encoder(Part, frozen=True, tag_field="kind"):
         """One code a trace."""
         raise NotImplementedError
 
+    def varied(self, traces: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """A plausible variant of each trace, for the outputs to learn along with it."""
+        raise NotImplementedError
+
     def covers(self, traces: np.ndarray) -> bool:
         """Whether this wiring can tell such examples apart, though it was not grown from them."""
         return True
 
+    def shown(self, trace: np.ndarray) -> np.ndarray:
+        """A copy of one trace, as a user should see it."""
+        return trace.copy()
+
     def check(self) -> None:
         """Refuse stored fields that would take a kernel out of bounds."""
         raise NotImplementedError
+
+
+def unset() -> np.ndarray:
+    """The default of a field that `grown` fills in."""
+    return msgspec.field(default_factory=lambda: np.empty(0))
 
 
 def require(condition: object, what: str) -> None:

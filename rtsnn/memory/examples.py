@@ -83,6 +83,14 @@ def as_example(example: ArrayLike, *, hidden: bool = False) -> Examples:
     return as_examples(Examples(values[None], tuple(names()) if names else None), hidden=hidden)
 
 
+def is_binary(cue: Any) -> bool:
+    """Whether a cue is an array of bools, as a spike pattern is."""
+    try:
+        return np.asarray(cue).dtype == bool
+    except (ValueError, TypeError):
+        return False
+
+
 def _as_numbers(examples: ArrayLike) -> np.ndarray:
     try:
         values = np.asarray(examples)

@@ -3,13 +3,12 @@
 from math import prod
 from typing import Self
 
-import msgspec
 import numpy as np
 from msgspec.structs import replace
 
 from rtsnn.jit import kernel
 from rtsnn.memory.bits import count, pack
-from rtsnn.memory.encoder import Encoder, require, require_array
+from rtsnn.memory.encoder import Encoder, require, require_array, unset
 
 _MIXTURES = 1024
 _TUNED = 4  # neurons to a mixture
@@ -20,21 +19,17 @@ _MOST_RELEVANT = 10  # times as likely to be drawn as a useless feature
 _GROWTH_ROWS = 5000
 
 
-def _unset() -> np.ndarray:
-    return msgspec.field(default_factory=lambda: np.empty(0))
-
-
 class FeatureEncoder(Encoder, frozen=True, tag="features"):
     """Each neuron fires when one weighted sum of a few standardised features lies near its preferred value.
 
     Nearby examples therefore share most of their spikes, and one far from all training data fires almost nothing.
     """
 
-    mean: np.ndarray = _unset()  # (features,)
-    scale: np.ndarray = _unset()  # (features,)
-    sources: np.ndarray = _unset()  # (fan-in, mixtures): which features each mixture sums
-    gains: np.ndarray = _unset()  # (fan-in, mixtures)
-    preferred: np.ndarray = _unset()  # (tuned, mixtures)
+    mean: np.ndarray = unset()  # (features,)
+    scale: np.ndarray = unset()  # (features,)
+    sources: np.ndarray = unset()  # (fan-in, mixtures): which features each mixture sums
+    gains: np.ndarray = unset()  # (fan-in, mixtures)
+    preferred: np.ndarray = unset()  # (tuned, mixtures)
 
     @property
     def neurons(self) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from rtsnn.memory import detectors, retina
-from rtsnn.memory.encoder import Encoder, require, require_array
+from rtsnn.memory.encoder import Encoder, require
 
 _FEWEST_CELLS, _MOST_CELLS, _LONGEST_GRID = 12 * 12, 16 * 16, 64
 _MAX_DETAIL = 4
@@ -65,8 +65,7 @@ class ImageEncoder(Encoder, frozen=True, tag="image"):
         require(all(1 <= count <= _MOST_ZONES for count in self.zones), "zones")
         require(len(self.weights) == len(self._views), "number of views")
         for weights in self.weights:
-            require_array("detectors", weights, np.uint8, (detectors.INPUTS, detectors.DETECTORS), high=127)
-            require(np.linalg.norm(weights, axis=0).max() < 1.1 * detectors.WEIGHT_SCALE, "values in detectors")
+            detectors.check(weights)
 
     @property
     def _views(self) -> tuple[int, ...]:

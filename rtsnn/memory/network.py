@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from typing import NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from msgspec.structs import replace
@@ -12,6 +12,8 @@ from rtsnn.memory import assemblies
 from rtsnn.memory.assemblies import Familiarity, Pool
 from rtsnn.memory.bits import WORD
 from rtsnn.memory.encoder import Encoder, Part, require, require_array
+from rtsnn.memory.hearing.encoder import RecordingEncoder
+from rtsnn.memory.hearing.resemblance import Resemblance
 
 Block = TypeVar("Block")
 Progress = Callable[[str, int, int], None]  # a stage's name, the examples done, and how many it has
@@ -19,6 +21,7 @@ Progress = Callable[[str, int, int], None]  # a stage's name, the examples done,
 BLOCK = 512  # examples that go through the layers together, and stay in the cache
 _FEWEST_REHEARSED = 500  # old assemblies a pass
 _CALIBRATION_EXAMPLES = 2000
+_VARIANTS, _FEWEST_ROUNDS, _MOST_ROUNDS = 10_000, 2, 8
 
 
 class Lesson(NamedTuple):
@@ -37,7 +40,7 @@ def unwatched(stage: str, done: int, total: int) -> None:
     pass
 
 
-def in_blocks(work: Callable[[np.ndarray], Block], rows: np.ndarray, threads: int) -> Iterator[Block]:
+def in_blocks(work: Callable[[Any], Block], rows: np.ndarray | list[np.ndarray], threads: int) -> Iterator[Block]:
     """Apply `work` to successive blocks of rows, on several threads if there are several blocks."""
     blocks = [rows[start : start + BLOCK] for start in range(0, len(rows), BLOCK)]
     if min(threads, len(blocks)) == 1:
@@ -45,6 +48,11 @@ def in_blocks(work: Callable[[np.ndarray], Block], rows: np.ndarray, threads: in
     else:
         with ThreadPoolExecutor(threads) as pool:
             yield from pool.map(work, blocks)
+
+
+def probabilities(evidence: np.ndarray) -> np.ndarray:
+    odds = np.exp(evidence - evidence.max(axis=1, keepdims=True), dtype=np.float64)
+    return odds / odds.sum(axis=1, keepdims=True)
 
 
 class Network(Part, frozen=True, tag_field="preset"):
@@ -62,6 +70,13 @@ class Network(Part, frozen=True, tag_field="preset"):
     def respond(self, traces: np.ndarray, association: bool) -> tuple[np.ndarray, np.ndarray]:
         """The codes of `traces`, and `(traces, classes)` evidence: log probabilities, up to a constant a row."""
         raise NotImplementedError
+
+    def judge(self, trace: np.ndarray, association: bool) -> tuple[int, float, float]:
+        """One trace's likeliest class, that class's probability, and how familiar the trace is."""
+        codes, evidence = self.respond(trace[None], association)
+        best = evidence.argmax(axis=1)
+        familiarity = self.familiarity.of(trace[None], codes, best)
+        return int(best[0]), float(probabilities(evidence).max()), float(familiarity[0])
 
     def _default_passes(self, examples: int) -> int:
         raise NotImplementedError
@@ -90,11 +105,14 @@ class Network(Part, frozen=True, tag_field="preset"):
             network = replace(network, weights=np.pad(self.weights, ((0, 0), (0, classes - len(pools)))))
             codes = np.concatenate([*(pool.codes for pool in pools), self._encode(lesson)])
             rehearsed = max(_FEWEST_REHEARSED, 4 * len(lesson.traces))
-        weights = network._trained(whole, codes, self._schedule(lesson, np.arange(old, len(codes)), old, rehearsed))
+        drill, drilled = network._with_variants(whole, codes)
+        weights = network._trained(drill, drilled, self._schedule(lesson, np.arange(old, len(drilled)), old, rehearsed))
         return replace(network, weights=weights, pools=list(self._imprinted(whole, codes, old, pools)))
 
     def _outgrown_by(self, whole: Lesson, lesson: Lesson) -> bool:
         """Whether to start again from the examples at hand, which loses what was learnt from any others."""
+        if self.encoder.varies:
+            return True  # variants are not remembered, so old classes would be rehearsed without theirs
         if len(self.pools) < 2 and lesson.targets.max() >= len(self.pools):
             return True  # there is no decision to lose
         newcomers = lesson.traces[np.flatnonzero(lesson.targets >= len(self.pools))[:BLOCK]]
@@ -134,6 +152,17 @@ class Network(Part, frozen=True, tag_field="preset"):
             lesson.progress("encoding", done, len(traces))
         return codes
 
+    def _with_variants(self, lesson: Lesson, codes: np.ndarray) -> tuple[Lesson, np.ndarray]:
+        """The lesson and its codes with variants appended, the more the fewer its examples, if the encoder has any."""
+        if not self.encoder.varies:
+            return lesson, codes
+        rounds = min(max(_VARIANTS // len(codes), _FEWEST_ROUNDS), _MOST_ROUNDS)
+        sources = np.tile(np.arange(len(codes)), rounds)
+        blocks = np.split(sources, range(BLOCK, len(sources), BLOCK))
+        variants = np.concatenate([self.encoder.varied(lesson.traces[block], lesson.rng) for block in blocks])
+        codes = np.concatenate([codes, self._encode(lesson._replace(traces=variants))])
+        return lesson._replace(targets=np.tile(lesson.targets, 1 + rounds)), codes
+
     def _schedule(self, lesson: Lesson, new: np.ndarray, old: int = 0, rehearsed: int = 0) -> list[np.ndarray]:
         """Blocks of example numbers. Each pass shuffles the new examples with up to `rehearsed` of the `old`."""
         rng = lesson.rng
@@ -157,7 +186,9 @@ class Network(Part, frozen=True, tag_field="preset"):
         return float(choices[np.argmin(surprise + 4 * np.log(choices) ** 2)])  # few examples move it little
 
     @cached_property
-    def familiarity(self) -> Familiarity:
+    def familiarity(self) -> Familiarity | Resemblance:
+        if isinstance(self.encoder, RecordingEncoder):
+            return Resemblance(self.encoder, self.pools)
         return Familiarity(self.pools)
 
     def check(self) -> None:

@@ -7,6 +7,8 @@ import numpy as np
 from rtsnn.memory import outputs
 from rtsnn.memory.examples import is_image
 from rtsnn.memory.features import FeatureEncoder
+from rtsnn.memory.hearing.events import EventEncoder
+from rtsnn.memory.hearing.states import StateEncoder
 from rtsnn.memory.images import ImageEncoder
 from rtsnn.memory.network import Lesson, Network
 
@@ -19,7 +21,7 @@ _LOG_ODDS = 3.0  # for a lead of one margin, before calibration
 
 
 class StandardNetwork(Network, frozen=True, tag="standard"):
-    encoder: ImageEncoder | FeatureEncoder
+    encoder: ImageEncoder | FeatureEncoder | EventEncoder | StateEncoder
 
     @classmethod
     def for_shape(cls, shape: tuple[int, ...]) -> "StandardNetwork":

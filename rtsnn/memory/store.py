@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from rtsnn.errors import InputError
 from rtsnn.memory import model
 from rtsnn.memory.classifier import Classifier
+from rtsnn.memory.recordings import AnyExamples, Kind
 
 _RECEIPTS = 1024
 
@@ -64,13 +65,13 @@ class Store:
         learnt, self.hash = model.read(self.path)
         self.classifier, self._stamp = Classifier._around(learnt, self._n_jobs), stamp
 
-    def teach(self, examples: ArrayLike, labels: ArrayLike, receipt: str | None = None) -> None:
+    def teach(self, examples: AnyExamples, labels: ArrayLike, receipt: str | None = None, kind: Kind | None = None) -> None:
         """Learn a lesson and save it, unless one with this receipt was saved already."""
         if self.outdated:  # a model that was put there must not be overwritten by an older one
             self.reload()
         if self.classifier._model and receipt in self.classifier._model.receipts:
             return
-        learnt = copy.copy(self.classifier).partial_fit(examples, labels)._fitted
+        learnt = copy.copy(self.classifier).set_params(kind=kind).partial_fit(examples, labels)._fitted
         if receipt:
             learnt = replace(learnt, receipts=(*learnt.receipts, receipt)[-_RECEIPTS:])
         self.hash = model.write(learnt, self.path)

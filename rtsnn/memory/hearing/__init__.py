@@ -1,0 +1,1 @@
+"""Recordings as examples, and listening to a stream for them."""

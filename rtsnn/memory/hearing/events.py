@@ -1,0 +1,119 @@
+"""The encoder for events: sounds and movements that begin and end, such as words, knocks and gestures."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import ClassVar, Self
+
+import numpy as np
+from msgspec.structs import replace
+
+from rtsnn.memory import detectors, retina
+from rtsnn.memory.assemblies import Pool
+from rtsnn.memory.encoder import require, unset
+from rtsnn.memory.hearing import alignment, pictures
+from rtsnn.memory.hearing.activity import Activity
+from rtsnn.memory.hearing.bands import Bands
+from rtsnn.memory.hearing.encoder import LONGEST_SPAN, RecordingEncoder
+
+_PAUSE_S, _SHORTEST_PAUSE, _USUAL_PAUSE = 0.18, 4, 24  # the last two in slices
+_APART = 90  # slices of quiet that part two examples in one clip
+_WEAKEST_EXAMPLE = 10**-1.2  # of the energy of the strongest in its clip
+_SHORTEST_SPAN = 400
+_USUAL_SPREAD, _LEAST_SPREAD, _TOLERANCE = 0.3, 0.12, 0.82
+_TIME_ZONES = (4, 1, 8)  # the first is usual; fewer forgive more in timing
+_MOST_BAND_ZONES = 24
+_GROWTH_PICTURES, _TRIAL_PICTURES = 2000, 400
+
+
+class EventEncoder(RecordingEncoder, frozen=True, tag="events"):
+    """An event's picture goes through the same edge and detector layers as an image."""
+
+    varies: ClassVar[bool] = True
+
+    pause: int = _SHORTEST_PAUSE  # slices of quiet that end an event
+    time_zones: int = _TIME_ZONES[0]
+    weights: np.ndarray = unset()
+
+    @classmethod
+    def for_clips(cls, clips: Sequence[np.ndarray], sample_rate: float, signed: bool) -> Self:
+        bands = Bands.for_clips(clips, sample_rate, proportional=True)
+        encoder = cls((bands.channels,), bands, signed, _SHORTEST_SPAN)
+        longest = 2 ** pictures.octaves(encoder.trace(clips[:: 1 + len(clips) // _TRIAL_PICTURES])).max()
+        return replace(encoder, span=int(np.clip(3 * longest, _SHORTEST_SPAN, LONGEST_SPAN)))
+
+    @property
+    def neurons(self) -> int:
+        return self._band_zones * self.time_zones * detectors.DETECTORS
+
+    @property
+    def trace_form(self) -> tuple[type, tuple[int, ...]]:
+        return np.uint8, (self.bands.channels * (self.bands.count + 1) + 1, pictures.COLUMNS)
+
+    def trace(self, examples: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
+        return np.array([self._pictures(clip, weakest=1)[0] for clip in examples])
+
+    def traces_in(self, clip: np.ndarray) -> np.ndarray:
+        return np.array(self._pictures(clip, _WEAKEST_EXAMPLE))
+
+    def varied(self, traces: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return pictures.varied(traces, self.bands.channels, rng)
+
+    def grown(self, traces: np.ndarray, targets: np.ndarray, rng: np.random.Generator) -> Self:
+        sample = rng.permutation(len(traces))[:_GROWTH_PICTURES]
+        traces, targets = traces[sample], targets[sample]
+        pauses = pictures.longest_pause(traces, self.bands.channels)
+        inner = max(np.median(pauses[targets == target]) for target in np.unique(targets))
+        usual = np.clip(_PAUSE_S / self.bands.hop_s, _SHORTEST_PAUSE, _USUAL_PAUSE)
+        pause = round(min(max(usual, 1.5 * inner), self.span / 3))
+        wired = replace(self, pause=pause, weights=detectors.grow(self._leads(traces), rng))
+        trials = [replace(wired, time_zones=zones) for zones in _TIME_ZONES]
+        slips = [trial._slips(traces[:_TRIAL_PICTURES], targets[:_TRIAL_PICTURES]) for trial in trials]
+        slips[0] -= 2 * np.sqrt(slips[0])  # another must be better by more than chance
+        return trials[np.argmin(slips)]
+
+    def encode(self, traces: np.ndarray) -> np.ndarray:
+        return detectors.fire(self._leads(traces), self._banks, (self._band_zones, self.time_zones))
+
+    def shown(self, trace: np.ndarray) -> np.ndarray:
+        return pictures.view(trace[None], self.bands.channels, self.signed)[0, ::-1].copy()
+
+    def distances(self, trace: np.ndarray, others: np.ndarray) -> np.ndarray:
+        return alignment.distances(trace, others, self.bands.channels)
+
+    def limit(self, spread: float | None) -> float:
+        """By the root, since a few examples say little about how far the next will stray."""
+        return _TOLERANCE * max(_USUAL_SPREAD if spread is None else spread, _LEAST_SPREAD) ** 0.5
+
+    def check(self) -> None:
+        super().check()
+        require(1 <= self.pause <= self.span and 1 <= self.time_zones <= max(_TIME_ZONES), "pause or zones")
+        detectors.check(self.weights)
+
+    def _pictures(self, clip: np.ndarray, weakest: float) -> list[np.ndarray]:
+        slices = self.bands.slices(clip)
+        powers = slices[:, : -self.bands.channels]
+        found = Activity.in_clip(powers)
+        runs = [found.fringed(*run, _USUAL_PAUSE) for run in found.runs(_APART)]
+        energies = np.array([powers[run].sum() for run in runs])
+        strong = np.flatnonzero(energies >= weakest * energies.max())
+        return [pictures.paint(slices[runs[run]], found.background, self.signed) for run in strong]
+
+    def _leads(self, traces: np.ndarray) -> np.ndarray:
+        images = pictures.view(traces, self.bands.channels, self.signed)
+        return retina.edge_leads(images, (images.shape[1] // 2, images.shape[2] // 2), 1)
+
+    def _slips(self, traces: np.ndarray, targets: np.ndarray) -> float:
+        """How many examples are nearest to one of another class."""
+        codes = self.encode(traces)
+        similarity = Pool(traces, codes, np.empty(0)).similarity(codes)
+        np.fill_diagonal(similarity, -1)
+        return float(np.sum(targets[similarity.argmax(axis=1)] != targets))
+
+    @property
+    def _band_zones(self) -> int:
+        cells = pictures.view_rows(self.bands.count, self.bands.channels, self.signed) // 2
+        return min(max(round((cells - 3) / 2.1), 1), _MOST_BAND_ZONES)
+
+    @cached_property
+    def _banks(self) -> np.ndarray:
+        return detectors.in_banks(self.weights)

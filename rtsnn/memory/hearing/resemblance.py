@@ -1,0 +1,40 @@
+"""Whether a recording is known: its spikes recall the nearest memories, and their examples are compared with it."""
+
+import numpy as np
+
+from rtsnn.memory.assemblies import Pool
+from rtsnn.memory.hearing.encoder import RecordingEncoder
+
+_RECALLED = 6
+_SAMPLED, _FELLOWS = 12, 4  # a class's spread is from each of so many examples to the nearest of so many others
+_BORROWED = 3  # examples' worth of the other classes' spread
+_STEEPNESS = 8
+
+
+class Resemblance:
+    """A stream offers far more strangers than a batch does, and spike counts alone let too many of them in."""
+
+    def __init__(self, encoder: RecordingEncoder, pools: list[Pool]) -> None:
+        self._encoder, self._pools = encoder, pools
+        spreads = [self._spreads(pool.traces) for pool in pools]
+        every = np.concatenate(spreads)
+        borrowed = [np.median(every)] * _BORROWED if len(every) else []
+        self._limits = [encoder.limit(float(np.mean([*own, *borrowed])) if borrowed else None) for own in spreads]
+
+    def of(self, traces: np.ndarray, codes: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """From 0 to 1, and a half at the limit of each target class."""
+        excess = np.empty(len(traces))
+        for row, target in enumerate(targets.tolist()):
+            pool = self._pools[target]
+            recalled = np.argsort(-pool.similarity(codes[row : row + 1])[0], kind="stable")[:_RECALLED]
+            excess[row] = self._encoder.distances(traces[row], pool.traces[recalled]).min() / self._limits[target]
+        return 1 / (1 + np.minimum(excess, 100) ** _STEEPNESS)
+
+    def _spreads(self, traces: np.ndarray) -> list[float]:
+        """With a fixed number of fellows, a class's spread does not shrink as its examples grow in number."""
+        count = len(traces)
+        if count < 2:
+            return []
+        strides = np.unique(np.linspace(0, count, _FELLOWS + 2)[1:-1].astype(int).clip(1))
+        sampled = np.linspace(0, count, min(count, _SAMPLED), endpoint=False).astype(int)
+        return [self._encoder.distances(traces[row], traces[(row + strides) % count]).min() for row in sampled]
