@@ -18,10 +18,11 @@ class Raw:
         self.socket.send(message if isinstance(message, bytes) else msgpack.packb(message))
 
     def receive(self):
-        """The next message, other than the daemon's check that the connection is alive."""
-        while (reply := msgpack.unpackb(self.socket.recv())) == {"op": "pong", "waiting": 0}:
-            pass
-        return reply
+        """The next reply, passing over what the daemon sends unasked."""
+        while True:
+            reply = msgpack.unpackb(self.socket.recv())
+            if "id" in reply or reply["op"] not in ("pong", "published"):
+                return reply
 
     def ask(self, message):
         self.send(message)

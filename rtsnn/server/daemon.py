@@ -12,6 +12,7 @@ import msgspec
 import zmq
 
 from rtsnn.addresses import Ipc
+from rtsnn.cores import usable_cores
 from rtsnn.errors import RtsnnError
 from rtsnn.server import systemd
 from rtsnn.server.access import Access
@@ -23,7 +24,6 @@ from rtsnn.server.loop import WAIT_S, Loop
 from rtsnn.server.service import Service
 from rtsnn.server.stats import Stats
 from rtsnn.server.streams import Streams
-from rtsnn.server.workers import usable_cores
 
 log = logging.getLogger(__name__)
 

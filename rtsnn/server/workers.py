@@ -1,6 +1,5 @@
 """Threads for slow jobs. Kernels release the GIL, so these use every core."""
 
-import os
 import socket
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -9,10 +8,6 @@ from contextlib import suppress
 from typing import Any, Generic, TypeVar
 
 Tag = TypeVar("Tag")
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Workers(Generic[Tag]):
