@@ -11,9 +11,9 @@ MISSING = float(np.finfo(np.float64).max)  # stands for NaN in the delay line, s
 
 
 @kernel
-def blend(raw: np.ndarray, cleaned: np.ndarray, states: np.ndarray, line: np.ndarray, slew: float) -> None:
+def blend(raw: np.ndarray, cleaned: np.ndarray, state_bytes: np.ndarray, line: np.ndarray, slew: float) -> None:
     """cleaned = delayed + strength (cleaned - delayed), with `strength` moving to its target by `slew` a frame."""
-    state, start = states[0], 0
+    state, start = state_bytes.view(BLEND)[0], 0
     while start < len(raw):
         # Each run has one strength and does not wrap around the delay line, so its loop vectorises.
         row, frames = state.frames % max(len(line), 1), len(raw) - start

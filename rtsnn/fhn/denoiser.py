@@ -24,6 +24,7 @@ _SLICE_SAMPLES = 2**15  # long chunks go through in slices that stay in the cach
 _MIN_SLICE_FRAMES = 256
 _SHARED_NODE_STEPS = 2**18  # less work than this is not worth starting a thread for
 _FADE_S, _MIN_FADE_FRAMES, _MAX_FADE_FRAMES = 0.02, 32, 4096
+_FLOAT64 = np.dtype(np.float64)
 
 
 class Denoiser:
@@ -49,12 +50,15 @@ class Denoiser:
         self._channels = aligned(settings.channels, self._population.channel)
         self._blend = np.zeros(1, BLEND)
         self._blend["target"] = settings.strength
+        self._blend_bytes = self._blend.view(np.uint8)  # Numba checks a plain array's type sooner than a record's
         self._line = np.zeros((self.latency, settings.channels))
         self._form = np.array([ord("d"), settings.channels > 1])  # the last chunk's type code, and whether it was 2-D
         self._state = (self._blend, self._form, self._line, self._channels)
         self._signature = checkpoint.signature(settings, self._state)
         self._slew = 1 / min(max(_FADE_S * settings.sample_rate, _MIN_FADE_FRAMES), _MAX_FADE_FRAMES)
         self._slice = max(_SLICE_SAMPLES // settings.channels, _MIN_SLICE_FRAMES)
+        node_steps = settings.channels * self._population.nodes
+        self._shared_frames = _SHARED_NODE_STEPS / node_steps if settings.channels > 1 else math.inf
         self.reset()
 
     @property
@@ -85,15 +89,16 @@ class Denoiser:
     def process(self, chunk: ArrayLike) -> np.ndarray:
         """Clean a `(frames,)` or `(frames, channels)` chunk; the result has its shape and type."""
         samples = check_chunk(chunk, self._settings.channels)
-        if len(samples) == 0:
+        frames, dtype = len(samples), samples.dtype
+        if frames == 0:
             return samples.copy()
-        self._form[0], self._form[1] = ord(samples.dtype.char), samples.ndim - 1
-        if len(samples) <= self._slice:
-            return _narrow(self._clean(samples), samples.dtype)
-        result = np.empty(samples.shape, samples.dtype)
-        for start in range(0, len(samples), self._slice):
+        self._form[0], self._form[1] = ord(dtype.char), samples.ndim - 1
+        if frames <= self._slice:
+            return _narrow(self._clean(samples), dtype)
+        result = np.empty(samples.shape, dtype)
+        for start in range(0, frames, self._slice):
             part = slice(start, start + self._slice)
-            result[part] = _narrow(self._clean(samples[part]), samples.dtype)
+            result[part] = _narrow(self._clean(samples[part]), dtype)
         return result
 
     def flush(self) -> np.ndarray:
@@ -136,22 +141,24 @@ class Denoiser:
         self.restore(saved[1])
 
     def _clean(self, samples: np.ndarray) -> np.ndarray:
-        raw = samples.astype(np.float64, order="C").reshape(-1, self._settings.channels)
-        if raw.size * self._population.nodes < _SHARED_NODE_STEPS or raw.shape[1] == 1:
-            cleaned = raw.copy()
-            self._population.run(self._channels, cleaned)
+        """Every call into NumPy here costs as much as cleaning several samples, so there are few."""
+        cleaned = samples.astype(_FLOAT64, "C")
+        table = cleaned if cleaned.ndim == 2 else cleaned[:, None]
+        raw = table.copy()
+        if len(table) < self._shared_frames:
+            self._population.run(self._channels, table)
         else:
-            cleaned = self._run_on_every_core(raw)
-        blend(raw, cleaned, self._blend, self._line, self._slew)
-        return cleaned.reshape(samples.shape)
+            self._run_on_every_core(table)
+        blend(raw, table, self._blend_bytes, self._line, self._slew)
+        return cleaned
 
-    def _run_on_every_core(self, raw: np.ndarray) -> np.ndarray:
+    def _run_on_every_core(self, table: np.ndarray) -> None:
         def run(first: int) -> None:
-            part = raw[:, first : first + share].copy()
+            part = table[:, first : first + share].copy()
             self._population.run(self._channels[first : first + share], part)
-            cleaned[:, first : first + share] = part
+            table[:, first : first + share] = part
 
-        channels, cleaned = raw.shape[1], np.empty_like(raw)
+        channels = table.shape[1]
         # Channels that share a vector stay together, so that the number of cores cannot change a sample.
         together = WIDTH if channels >= WIDTH else 1
         share = together * math.ceil(channels / together / usable_cores())
@@ -159,7 +166,6 @@ class Denoiser:
             others = pool.map(run, range(share, channels, share))
             run(0)
             list(others)
-        return cleaned
 
 
 def denoise(recording: ArrayLike, sample_rate: float, preset: str = "sensor", **settings: Any) -> np.ndarray:
@@ -208,7 +214,9 @@ def _build(settings: Settings) -> Population:
 
 def _narrow(cleaned: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """Convert to the caller's type; integers round and saturate."""
+    if dtype is _FLOAT64:
+        return cleaned
     if dtype.kind == "i":
         limit = 2.0 ** (8 * dtype.itemsize - 1)
         np.maximum(np.minimum(np.rint(cleaned, out=cleaned), limit - 1, out=cleaned), -limit, out=cleaned)
-    return cleaned.astype(dtype, copy=False)
+    return cleaned.astype(dtype)
