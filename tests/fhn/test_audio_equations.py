@@ -82,12 +82,13 @@ def reference(samples, rate, hop):
     offsets, x, levels = split(samples, rate, hop)
     x, offsets = np.pad(x, (0, latency)), np.pad(offsets, (0, latency))  # so that earlier times read as zero
     y, output = np.zeros((len(x), len(hz))), []
-    (v, w), cubic, voter = np.zeros((2, 2, len(hz))), 0, gates(hz, neighbours, hop / rate)
+    (v, w, kept), cubic, voter = np.zeros((3, 2, len(hz))), 0, gates(hz, neighbours, hop / rate)
     before = opened = next(voter)
     for n in range(len(samples)):
         y[n] = fixed["read_v"] * v[1] + fixed["read_w"] * w[1]
-        drive, damping = np.array([np.full(len(hz), x[n]), v[0]]), np.minimum(cubic * v**2, fixed["spare"])
-        v, w = (fixed["retain"] - damping) * v - w + fixed["gain"] * drive, w + fixed["recovery"] * v
+        drive = np.array([np.full(len(hz), x[n]), v[0]])
+        next_kept = np.maximum(fixed["retain"] - cubic * v**2, fixed["least"])
+        v, w, kept = kept * v - w + fixed["gain"] * drive, w + fixed["recovery"] * v, next_kept
         gain = before + (opened - before) * (n % hop + 1) / hop
         output.append(offsets[n - latency] + gain @ y[n - latency + lags, np.arange(len(hz))])
         if (n + 1) % hop == 0:

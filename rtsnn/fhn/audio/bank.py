@@ -7,12 +7,12 @@ import numpy as np
 from rtsnn.fhn.graph import neighbour_sum
 from rtsnn.fhn.nodes import flush_tiny
 from rtsnn.jit import helper
-from rtsnn.lanes import WIDTH, Lanes, lanes, minimum, pack, record, store
+from rtsnn.lanes import WIDTH, Lanes, lanes, maximum, pack, record, store
 
 LATENCY_S = 0.012
 COUPLING = 0.01
 MAX_BLOCKS = 10  # at 192 kHz
-BANDS = record("v1 w1 v2 w2 cubic ceiling")
+BANDS = record("v1 w1 kept1 v2 w2 kept2 cubic")
 
 _HALF_WIDTH = 0.95  # of one node's resonance, in band spacings
 _READ_AT = 2.3  # when a band's ringing is read, in decay times; sooner would blur the bands, later would need more
@@ -52,7 +52,7 @@ def design(sample_rate: float) -> Bank:
     response, widths = read_v * v + read_w * w, np.gradient(probes)
     to_power = widths @ np.abs(response) ** 2 / (widths @ response.real)
     readout = {"read_v": read_v, "read_w": read_w, "to_power": to_power}
-    constants = pack(retain=retain, gain=gain, recovery=recovery, damping=damping, spare=spare, **readout)
+    constants = pack(retain=retain, gain=gain, recovery=recovery, damping=damping, least=retain - spare, **readout)
     return Bank(centres, constants, lags, latency)
 
 
@@ -74,14 +74,14 @@ def _flattest_mix(responses: np.ndarray, importance: np.ndarray) -> np.ndarray:
 
 
 @helper
-def resonate(v: Lanes, w: Lanes, drive: Lanes, fixed: Any, band: Any) -> tuple[Lanes, Lanes]:
-    """v' = retain v - cubic v^3 - w + gain drive, and w' = w + recovery v.
+def resonate(v: Lanes, w: Lanes, kept: Lanes, drive: Lanes, fixed: Any, band: Any) -> tuple[Lanes, Lanes, Lanes]:
+    """v' = kept v - w + gain drive, w' = w + recovery v, and kept' = retain - cubic v^2.
 
-    The step is explicit, since the division in `nodes.step` would more than double the time that a sample takes.
-    What keeps it stable is that v^2 counts only up to a ceiling.
+    The step is explicit, since the division in `nodes.step` would more than double the time that a sample takes; a
+    floor under `kept` makes it stable. The cubic term's v^2 is a sample old, so that v' need not wait for it.
     """
-    linear = fixed.retain * v + (fixed.gain * drive - w)
-    return linear - (band.cubic * v) * minimum(v * v, band.ceiling), w + fixed.recovery * v
+    next_kept = maximum(fixed.retain - band.cubic * v * v, fixed.least)
+    return kept * v + (fixed.gain * drive - w), w + fixed.recovery * v, next_kept
 
 
 @helper
@@ -89,7 +89,6 @@ def retune(block: Any, constants: Any, level: float, cubic: float) -> None:
     """Scale the cubic term to the input's level, and let silent nodes come to rest."""
     band, fixed = lanes(block), lanes(constants)
     band.cubic = fixed.damping * (cubic / (level * level))
-    band.ceiling = fixed.spare / (band.cubic + 1e-30)
     band.v1, band.w1 = flush_tiny(band.v1), flush_tiny(band.w1)
     band.v2, band.w2 = flush_tiny(band.v2), flush_tiny(band.w2)
 

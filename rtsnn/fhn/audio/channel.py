@@ -32,9 +32,12 @@ def layout(latency: int, hop: int, line_length: int) -> tuple[np.dtype, list[int
 
 
 @kernel
-def run(samples: np.ndarray, states: np.ndarray, designs: np.ndarray, scratches: np.ndarray) -> None:
-    """Each row of `states` is a `layout` as bytes, so that one kernel serves every sample rate."""
-    design, scratch = designs[0], scratches[0]
+def run(samples: np.ndarray, states: np.ndarray, designs: np.ndarray, scratch_bytes: np.ndarray) -> None:
+    """Each row of `states` is a `layout` as bytes, so that one kernel serves every sample rate.
+
+    The scratch record is bytes too, since Numba checks a plain array's type sooner than a record's.
+    """
+    design, scratch = designs[0], scratch_bytes[0].view(SCRATCH)[0]
     at_line, at_offsets, at_drives = design.starts[0], design.starts[1], design.starts[2]
     for index in range(len(states)):
         raw = states[index]
@@ -79,16 +82,18 @@ def _pass_through(channel: Any, design: Any, block: int, drives: Any, line: Any,
     inputs, aligned = drives[now:], drives[now - lag :]
     first, end = design.line_edges[block], design.line_edges[block + 1]
     place = first + channel.frames % (design.latency - lag) * WIDTH
-    v1, w1, v2, w2, xy, yy, gain = band.v1, band.w1, band.v2, band.w2, sums.xy, sums.yy, lanes(gating).gain
+    v1, w1, kept1, v2, w2, kept2 = band.v1, band.w1, band.kept1, band.v2, band.w2, band.kept2
+    xy, yy, gain = sums.xy, sums.yy, lanes(gating).gain
     for frame in range(count):
         y = fixed.read_v * v2 + fixed.read_w * w2
-        v2, w2 = resonate(v2, w2, v1, fixed, band)
-        v1, w1 = resonate(v1, w1, splat(inputs[frame]), fixed, band)
+        v2, w2, kept2 = resonate(v2, w2, kept2, v1, fixed, band)
+        v1, w1, kept1 = resonate(v1, w1, kept1, splat(inputs[frame]), fixed, band)
         xy, yy, gain = xy + aligned[frame] * y, yy + y * y, gain + lanes(gating).glide
         store(fused, frame * WIDTH, load(fused, frame * WIDTH) + gain * load(line, place))
         store(line, place, y)
         place = place + WIDTH if place + WIDTH < end else first
-    band.v1, band.w1, band.v2, band.w2, sums.xy, sums.yy, lanes(gating).gain = v1, w1, v2, w2, xy, yy, gain
+    band.v1, band.w1, band.kept1, band.v2, band.w2, band.kept2 = v1, w1, kept1, v2, w2, kept2
+    sums.xy, sums.yy, lanes(gating).gain = xy, yy, gain
 
 
 @helper

@@ -11,6 +11,7 @@ from rtsnn.settings import AudioSettings
 
 WINDOW_S = 0.024
 _WINDOW_RANGE_S = 0.016, 0.048  # the gate's weights suit no others
+_BYTE = np.dtype(np.uint8)
 
 
 class Audio:
@@ -25,7 +26,7 @@ class Audio:
         line_edges = np.r_[0, np.cumsum(self.latency - bands.lags)]
         self.channel, starts = channel.layout(self.latency, hop, line_edges[-1])
         voting = gate.design(bands.centres_hz, hop / rate)
-        self._scratch = Scratch(channel.SCRATCH)
+        self._scratch = Scratch(np.dtype((np.uint8, channel.SCRATCH.itemsize)))
         self._design = bundle(
             bank=_padded(bands.constants),
             weights=_padded(voting.pop("weights")),
@@ -50,7 +51,7 @@ class Audio:
         """Zeros are a fresh state."""
 
     def run(self, state: np.ndarray, samples: np.ndarray) -> None:
-        rows = np.ndarray((len(state), state.itemsize), np.uint8, state)
+        rows = np.ndarray((len(state), state.itemsize), _BYTE, state)
         channel.run(samples, rows, self._design, self._scratch.records)
 
     def readout(self, state: np.ndarray) -> NodeReadout:
