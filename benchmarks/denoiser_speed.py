@@ -4,7 +4,6 @@ import argparse
 import json
 import subprocess
 import sys
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -12,20 +11,12 @@ import numpy as np
 from OneEuroFilter import OneEuroFilter
 from scipy import signal
 
+from benchmarks.report import heading, one_core, row, seconds, times
 from rtsnn import Denoiser
 from rtsnn.fhn.graph import link_weights
+from rtsnn.settings import PRESETS
 
 RATE = 1000
-REPEATS = 3
-
-
-def fastest(work: Callable[[], object]) -> float:
-    times = []
-    for _ in range(REPEATS + 1):
-        began = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - began)
-    return min(times)
 
 
 def stream(frames: int, channels: int = 1) -> np.ndarray:
@@ -35,7 +26,7 @@ def stream(frames: int, channels: int = 1) -> np.ndarray:
 
 def seconds_a_sample(process: Callable[[np.ndarray], object], samples: np.ndarray, chunk: int) -> float:
     chunks = np.split(samples, len(samples) // chunk)
-    return fastest(lambda: [process(part) for part in chunks]) / samples.size
+    return seconds(lambda: [process(part) for part in chunks], budget_s=1)[0] / samples.size
 
 
 def brian2_rate(python: str, channels: int, gated: bool) -> float:
@@ -50,43 +41,44 @@ def brian2_rate(python: str, channels: int, gated: bool) -> float:
         "gated": gated,
     }
     command = [python, "-P", Path(__file__).with_name("brian2_peer.py")]
-    seconds = subprocess.run(command, input=json.dumps(job), stdout=subprocess.PIPE, text=True, check=True).stdout
-    return 2**21 * settings.nodes / float(seconds.split()[-1])
+    printed = subprocess.run(command, input=json.dumps(job), stdout=subprocess.PIPE, text=True, check=True).stdout
+    return 2**21 * settings.nodes / float(printed.split()[-1])
 
 
 def paper_table(python: str) -> None:
-    print("| Channels | rtsnn | Brian2 | Ratio | Brian2 with no gate or output | Ratio |\n" + "| --- " * 6 + "|")
+    heading("Channels", "rtsnn", "Brian2", "Ratio", "Brian2 with no gate or output", "Ratio")
     for channels in 1, 64:
         denoiser, samples = Denoiser(RATE, "paper", channels), stream(2**21 // channels, channels)
         ours = denoiser.settings.nodes / seconds_a_sample(denoiser.process, samples, 4096)
-        peers = [brian2_rate(python, channels, gated) for gated in (True, False)]
-        print(f"| {channels} | {ours / 1e6:,.0f} |", *(f"{peer / 1e6:.1f} | {ours / peer:.0f}x |" for peer in peers))
+        gated, bare = (brian2_rate(python, channels, gate) for gate in (True, False))
+        row(channels, f"{ours / 1e6:,.0f}", gated / 1e6, times(ours / gated), bare / 1e6, times(ours / bare))
 
 
 def sensor_table() -> None:
-    print("\n| Filter, 256-sample chunks | Million samples a second | Against OneEuroFilter |\n" + "| --- " * 3 + "|")
-    one_euro, samples = OneEuroFilter(RATE, mincutoff=1.0, beta=0.01), stream(2**18)[:, 0]
+    heading("256-sample chunks", "Million samples a second", "Over OneEuroFilter")
+    one_euro, samples = OneEuroFilter(RATE, mincutoff=1.0, beta=0.01), stream(2**17)[:, 0]
     contenders = {
         "OneEuroFilter": lambda chunk: [one_euro(value) for value in chunk.tolist()],
         "`sensor`": Denoiser(RATE).process,
         "`sensor`, 100 samples of lookahead": Denoiser(RATE, lookahead_s=0.1).process,
         "`levels`": Denoiser(RATE, "levels").process,
     }
-    times = {name: seconds_a_sample(process, samples, 256) for name, process in contenders.items()}
-    for name, seconds in times.items():
-        print(f"| {name} | {1e-6 / seconds:.2f} | {times['OneEuroFilter'] / seconds:.1f}x |")
+    taken = {name: seconds_a_sample(process, samples, 256) for name, process in contenders.items()}
+    for name, time_s in taken.items():
+        row(name, f"{1e-6 / time_s:.2f}", times(taken["OneEuroFilter"] / time_s))
 
 
 def one_frame_table() -> None:
-    print("\n| One-frame call | Microseconds | Share of `sosfilt`'s |\n" + "| --- " * 3 + "|")
-    sections, state, samples = signal.butter(4, 0.1, output="sos"), np.zeros((2, 2)), stream(20_000)[:, 0]
+    heading("One-frame call", "Microseconds", "Share of `sosfilt`'s")
+    sections, state, samples = signal.butter(4, 0.1, output="sos"), np.zeros((2, 2)), stream(5000)[:, 0]
     peer = seconds_a_sample(lambda frame: signal.sosfilt(sections, frame, zi=state), samples, 1)
-    print(f"| `scipy.signal.sosfilt` with state | {peer * 1e6:.1f} | 1 |")
-    for preset in "sensor", "levels", "audio", "paper":
-        seconds = seconds_a_sample(Denoiser(16_000, preset).process, samples, 1)
-        print(f"| `{preset}` | {seconds * 1e6:.1f} | {seconds / peer:.2f} |")
+    row("`scipy.signal.sosfilt` with state", peer * 1e6, 1)
+    for preset in PRESETS:
+        time_s = seconds_a_sample(Denoiser(16_000, preset).process, samples, 1)
+        row(f"`{preset}`", time_s * 1e6, f"{time_s / peer:.2f}")
 
 
+@one_core()
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--brian2-python", default=sys.executable, metavar="PATH", help="a Python that has Brian2")

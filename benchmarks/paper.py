@@ -134,7 +134,11 @@ def main() -> None:
             title = f"noise {noise:g}: {firing[:, 1:].sum()} spikes, {synchrony(firing):.0%} in step"
             ticks, nodes = np.nonzero(firing)
             panels[name].scatter(ticks / 100, nodes, marker="|", c=np.where(nodes, AFTER, ACCENT), linewidths=1)
-            panels[name].set(title=title, xlabel="seconds", ylabel="node (0 is stimulated)", yticks=range(0, 20, 5))
+            panels[name].set(
+                title=title, xlabel="seconds", ylabel="node (0 gets the shaded pulses)", yticks=range(0, 20, 5)
+            )
+            for pulse_s in np.arange(PULSE_EVERY_S, 41, PULSE_EVERY_S):
+                panels[name].axvspan(pulse_s - 2 * PULSE_S, pulse_s + PULSE_S, color=ACCENT, alpha=0.12, linewidth=0)
             panels[name].set(xlim=(0, 41), ylim=(-1, 20))
             print(title)
     print(f"drew {out}")

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 import rtsnn
+from benchmarks.report import heading, row
 from benchmarks.sensor_cases import Case, level_cases, sensor_cases, snr
 from benchmarks.sensor_peers import CAUSAL, LOOKING_AHEAD, Peer
 from rtsnn.fhn.population import Parts
@@ -37,14 +38,6 @@ def ablated(case: Case, parts: Parts) -> float:
     samples = case.noisy[:, None].copy()
     population.run(aligned(1, population.channel), samples)
     return snr(case.clean, samples[:, 0])
-
-
-def heading(*names: str) -> None:
-    print("\n| " + " | ".join(names) + " |\n" + "| --- " * len(names) + "|")
-
-
-def row(name: str, *cells: float | str) -> None:
-    print("| " + " | ".join([name, *(cell if isinstance(cell, str) else f"{cell:.1f}" for cell in cells)]) + " |")
 
 
 def causal_table(cases: list[Case]) -> None:
