@@ -9,7 +9,8 @@ if TYPE_CHECKING:
     from rtsnn.client.aio import AsyncRemoteDenoiser
     from rtsnn.client.classifier import RemoteClassifier
     from rtsnn.client.denoiser import RemoteDenoiser
-    from rtsnn.client.subscriber import Subscriber
+    from rtsnn.client.listener import RemoteListener
+    from rtsnn.client.subscriber import EventSubscriber, Subscriber
     from rtsnn.fhn.denoiser import Denoiser, denoise
     from rtsnn.memory.classifier import Classifier
     from rtsnn.memory.hearing.listener import Listener
@@ -22,12 +23,14 @@ __all__ = [
     "DaemonError",
     "Denoiser",
     "Event",
+    "EventSubscriber",
     "InputError",
     "Listener",
     "Match",
     "Recollection",
     "RemoteClassifier",
     "RemoteDenoiser",
+    "RemoteListener",
     "RtsnnError",
     "Subscriber",
     "denoise",
@@ -40,11 +43,13 @@ _HOMES = {
     "DaemonError": "rtsnn.protocol.errors",
     "Denoiser": "rtsnn.fhn.denoiser",
     "Event": "rtsnn.results",
+    "EventSubscriber": "rtsnn.client.subscriber",
     "Listener": "rtsnn.memory.hearing.listener",
     "Match": "rtsnn.results",
     "Recollection": "rtsnn.results",
     "RemoteClassifier": "rtsnn.client.classifier",
     "RemoteDenoiser": "rtsnn.client.denoiser",
+    "RemoteListener": "rtsnn.client.listener",
     "Subscriber": "rtsnn.client.subscriber",
     "denoise": "rtsnn.fhn.denoiser",
 }

@@ -5,21 +5,29 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, get_args
 
+from rtsnn.cli.input_options import add_input_arguments, read_options
 from rtsnn.io.datasets.dataset import Dataset, Wanted
+from rtsnn.memory.recordings import Kind
 
 if TYPE_CHECKING:
     from rtsnn.client.classifier import RemoteClassifier
     from rtsnn.memory.classifier import Classifier
 
-DATA_HELP = "a table with a label column, a folder per label of images, an .npz file, or IDX files"
+DATA_HELP = "a table with a label column, a folder per label of images or recordings, an .npz file, or IDX files"
 
 
-def add_table_arguments(parser: argparse.ArgumentParser) -> None:
+def add_data_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--label", metavar="COLUMN", help="a table's label column, by name or number from 1")
+    add_input_arguments(parser)
+
+
+def add_kind_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--columns", type=lambda text: tuple(text.split(",")), default=(), metavar="A,B", help="its feature columns"
+        "--kind",
+        choices=get_args(Kind),
+        help="of a new model's recordings: they begin and end, or last (default: as they seem)",
     )
 
 
@@ -42,9 +50,12 @@ def open_classifier(args: argparse.Namespace) -> Iterator["Classifier | RemoteCl
         return
     from rtsnn.client.classifier import RemoteClassifier
 
-    patience = {} if args.timeout_s is None else {"timeout_s": args.timeout_s}
-    with RemoteClassifier(args.connect or None, **patience) as remote:
+    with RemoteClassifier(args.connect or None, kind=getattr(args, "kind", None), **patience(args)) as remote:
         yield remote
+
+
+def patience(args: argparse.Namespace) -> dict[str, Any]:
+    return {} if args.timeout_s is None else {"timeout_s": args.timeout_s}
 
 
 def wanted_by(classifier: "Classifier | RemoteClassifier", args: argparse.Namespace) -> Wanted:
@@ -52,7 +63,9 @@ def wanted_by(classifier: "Classifier | RemoteClassifier", args: argparse.Namesp
     shape, features, classes = (
         getattr(classifier, name, ()) for name in ("example_shape_", "feature_names_in_", "classes_")
     )
-    return Wanted(args.label, args.columns, tuple(shape), tuple(features), tuple(classes))
+    rate, kind = getattr(classifier, "sample_rate_", None), getattr(classifier, "kind_", getattr(args, "kind", None))
+    label = getattr(args, "label", None)
+    return Wanted(label, read_options(args), tuple(shape), tuple(features), tuple(classes), rate, kind)
 
 
 def print_notes(path: Path, dataset: Dataset) -> None:

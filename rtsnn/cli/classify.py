@@ -6,7 +6,7 @@ import sys
 from dataclasses import asdict
 from pathlib import Path
 
-from rtsnn.cli.classifier_options import add_model_arguments, add_table_arguments, open_classifier, printable, wanted_by
+from rtsnn.cli.classifier_options import add_data_arguments, add_model_arguments, open_classifier, printable, wanted_by
 from rtsnn.errors import InputError
 from rtsnn.io.classifier_plots import draw_recollections
 from rtsnn.io.datasets.load import load_examples
@@ -19,10 +19,10 @@ _LEAST_SHOWN = 0.01  # of a runner-up's confidence
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "files", nargs="+", type=Path, metavar="FILE", help="an image, a folder of them, a table, or .npy, .npz or IDX"
+        "files", nargs="+", type=Path, metavar="FILE", help="an image, a recording, a folder, a table, or an array"
     )
     add_model_arguments(parser)
-    add_table_arguments(parser)
+    add_data_arguments(parser)
     parser.add_argument(
         "--plot", metavar="PNG", help=f"draw the spikes and the recalled memory of the first {_MOST_DRAWN} examples"
     )

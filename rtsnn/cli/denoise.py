@@ -1,29 +1,23 @@
 """`rtsnn denoise`: clean files or a pipe."""
 
 import argparse
-import csv
-import math
-import signal
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import fields
+from contextlib import ExitStack
 from pathlib import Path
-from threading import Event
 
 import numpy as np
 
+from rtsnn.cli.input_options import add_input_arguments, read_options, stop_on_signal
 from rtsnn.cli.options import add_denoiser_arguments, denoiser_settings, given_settings, open_denoiser
 from rtsnn.errors import InputError, RtsnnError
 from rtsnn.io.formats import is_pipe, open_sink, open_source
 from rtsnn.io.outputs import plan_outputs
 from rtsnn.io.presets import default_preset
-from rtsnn.io.recording import TIME_UNITS, ReadOptions, Source, Write, plural
+from rtsnn.io.recording import Source, Write, plural
 from rtsnn.io.streaming import Aligned, clean_blocks, in_background
 from rtsnn.io.trace import Traced
 from rtsnn.settings import Settings
 
-_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _LONG_WORK_SAMPLES = 2**19
 
 
@@ -33,14 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--plot", metavar="PNG", help="save a picture: before, after, spectrum and gates")
     parser.add_argument("--overwrite", action="store_true", help="replace files without asking, even the input")
     parser.add_argument("-q", "--quiet", action="store_true", help="print nothing but errors")
-    group = parser.add_argument_group("input (needed only where the file does not say)")
-    group.add_argument("--rate", type=_rate, metavar="HZ", help="samples a second")
-    group.add_argument("--columns", type=_names, metavar="A,B", help="the columns to clean, by name or number from 1")
-    group.add_argument("--time", metavar="COLUMN", help="the time column, or 'none'")
-    group.add_argument("--time-unit", choices=TIME_UNITS, help="the unit of the time column")
-    group.add_argument("--separator", type=_separator, metavar="CHAR", help="between cells: a character, tab or space")
-    group.add_argument("--format", help="of raw samples: s16le, s24le, s32le, f32le, f64le, u8, ...")
-    group.add_argument("--channels", type=int, metavar="N", help="of raw samples (default: 1)")
+    add_input_arguments(parser)
     add_denoiser_arguments(parser, default_preset="audio for sound that comes and goes, such as speech; else sensor")
 
 
@@ -66,8 +53,7 @@ def _denoise(origin: str, target: str, args: argparse.Namespace) -> None:
         if not args.quiet:
             print(f"{name}: {message}", file=sys.stderr)
 
-    options = ReadOptions(**{field.name: getattr(args, field.name) for field in fields(ReadOptions)})
-    with _stop_on_signal(is_pipe(origin)) as stop, open_source(origin, options, stop) as source:
+    with stop_on_signal(is_pipe(origin)) as stop, open_source(origin, read_options(args), stop) as source:
         settings, reason = _settings(source, args)
         with open_sink(target, source) as write, open_denoiser(args, settings) as denoiser:
             say(f"{source.describe()}; preset {settings.preset}" + (f", since {reason}" if reason else ""))
@@ -110,46 +96,3 @@ def _settings(source: Source, args: argparse.Namespace) -> tuple[Settings, str]:
     if source.rate_is_guess and depends_on_rate:
         raise InputError("its time column has no unit, and these settings depend on it; pass --time-unit or --rate")
     return denoiser_settings(args, source.sample_rate, len(source.names), preset), reason
-
-
-@contextmanager
-def _stop_on_signal(live: bool) -> Iterator[Event]:
-    """Ctrl-C is how a live recording ends, so the first one finishes the output instead of discarding it."""
-    stop = Event()
-    usual = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM) if live}
-
-    def restore() -> None:
-        for number, handler in usual.items():
-            signal.signal(number, handler)
-
-    def finish(*_: object) -> None:
-        stop.set()
-        restore()
-
-    for number in usual:
-        signal.signal(number, finish)
-    try:
-        yield stop
-    finally:
-        restore()
-
-
-def _rate(text: str) -> float:
-    try:
-        rate = float(text)
-    except ValueError:
-        rate = math.nan
-    if not 0 < rate < math.inf:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a positive number of samples a second")
-    return rate
-
-
-def _names(text: str) -> list[str]:
-    return next(csv.reader([text], skipinitialspace=True)) or [""]
-
-
-def _separator(text: str) -> str:
-    separator = _SEPARATORS.get(text, text)
-    if len(separator.encode(errors="replace")) != 1 or separator in '"\r\n':
-        raise argparse.ArgumentTypeError(f"{text!r} is not one character, 'tab' or 'space'")
-    return separator

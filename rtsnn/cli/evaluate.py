@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rtsnn.cli.classifier_options import (
     DATA_HELP,
-    add_table_arguments,
+    add_data_arguments,
     open_classifier,
     print_notes,
     printable,
@@ -23,7 +23,7 @@ from rtsnn.memory.scores import Confusion
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", type=Path, metavar="MODEL", help="a file from 'rtsnn train'")
     parser.add_argument("data", type=Path, metavar="DATA", help=DATA_HELP + "; its test part, if it has one")
-    add_table_arguments(parser)
+    add_data_arguments(parser)
     parser.add_argument("--plot", metavar="PNG", help="save the confusion matrix as a picture")
     parser.add_argument("--json", action="store_true", help="print the figures and the confusion matrix as JSON")
 

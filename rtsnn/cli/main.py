@@ -19,6 +19,7 @@ COMMANDS = {
     "evaluate": "score a model on labelled examples",
     "classify": "label files with a model or a daemon",
     "teach": "add examples to a model or a running daemon",
+    "listen": "print the events in a file, a pipe, the microphone or a stream",
     "serve": "run a daemon in the foreground",
     "status": "show a daemon's streams, load and latency",
     "keygen": "make a CURVE key pair",

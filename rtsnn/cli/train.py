@@ -6,12 +6,16 @@ import re
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from rtsnn.cli.classifier_options import DATA_HELP, add_table_arguments, print_notes
+from rtsnn.cli.classifier_options import DATA_HELP, add_data_arguments, add_kind_argument, print_notes, wanted_by
+from rtsnn.cli.input_options import read_options
 from rtsnn.errors import InputError
 from rtsnn.io.datasets.dataset import Dataset, Wanted
 from rtsnn.io.datasets.load import load_dataset, load_part
+from rtsnn.io.recording import format_rate, plural
+from rtsnn.memory.examples import Examples
+from rtsnn.memory.recordings import UNKNOWN_RATE, Recordings
 from rtsnn.memory.scores import Confusion, hold_out
 
 if TYPE_CHECKING:
@@ -32,7 +36,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SHARE",
         help=f"measure accuracy on this share, then learn from all (default: DATA's test part, or else {_HOLDOUT})",
     )
-    add_table_arguments(parser)
+    add_kind_argument(parser)
+    add_data_arguments(parser)
     parser.add_argument("--shape", type=_shape, default=(), metavar="HxW", help="read rows, or resize images, to this")
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
     parser.add_argument("-q", "--quiet", action="store_true", help="show no progress")
@@ -40,19 +45,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     _check(args)
-    wanted = Wanted(args.label, args.columns, args.shape)
+    wanted = Wanted(args.label, read_options(args), args.shape, kind=args.kind)
     parted = load_part(args.data, wanted, "train")
     data = parted or load_dataset(args.data, wanted, "train")
     print_notes(args.data, data)
-    test = confusion = None
-    if args.holdout is None and parted:
-        test = load_part(args.data, replace(wanted, shape=data.examples.shape[1:]), "test")
-    held = hold_out(data.labels, _HOLDOUT if args.holdout is None else args.holdout, args.seed)
-    if test is None and held.any():
-        confusion = _score(_fit(data[~held], args, "trial"), data[held])
     classifier = _fit(data, args, "model")
+    test = load_part(args.data, wanted_by(classifier, args), "test") if parted and args.holdout is None else None
     if test is not None:
-        confusion = _score(classifier, test)
+        confusion: Confusion | None = _score(classifier, test)
+    elif parts := _split(data, args, getattr(classifier, "kind_", None)):
+        confusion = _score(_fit(parts[0], args, "trial", getattr(classifier, "kind_", None)), parts[1])
+    else:
+        confusion = None
     classifier.save(args.out)
 
     classes = classifier.classes_.tolist()
@@ -61,7 +65,8 @@ def run(args: argparse.Namespace) -> None:
         print(json.dumps({"model": str(args.out), "examples": len(data), "classes": classes, "held_out": held_out}))
         return
     print(f"held-out accuracy: {confusion or 'not measured, since no examples were held out'}")
-    print(f"saved {args.out} (examples learnt: {len(data):,}; classes: {len(classes)})")
+    kind = f", as {classifier.kind_}" if isinstance(data.examples, Recordings) else ""
+    print(f"saved {args.out} (examples learnt: {len(data):,}; classes: {len(classes)}{kind})")
 
 
 def _check(args: argparse.Namespace) -> None:
@@ -74,13 +79,39 @@ def _check(args: argparse.Namespace) -> None:
         raise InputError(f"--out would overwrite the data, {args.data}; name another file")
 
 
-def _fit(data: Dataset, args: argparse.Namespace, name: str) -> "Classifier":
+def _split(data: Dataset, args: argparse.Namespace, kind: str | None) -> tuple[Dataset, Dataset] | None:
+    """Examples for a trial model, and others to try it on. Of a few long recordings of states, the ends are kept."""
+    share = _HOLDOUT if args.holdout is None else args.holdout
+    if (held := hold_out(data.labels, share, args.seed)).any():
+        return data[~held], data[held]
+    if kind != "states" or not share or not isinstance(whole := data.examples, Recordings):
+        return None
+    cuts = [(clip, int(len(clip) * share)) for clip in whole.clips]
+    if not all(cut for _, cut in cuts):
+        return None
+    starts, ends = [clip[:-cut] for clip, cut in cuts], [clip[-cut:] for clip, cut in cuts]
+    return Dataset(replace(whole, clips=starts), data.labels), Dataset(replace(whole, clips=ends), data.labels)
+
+
+def _describe(examples: Examples | Recordings) -> str:
+    if isinstance(examples, Examples):
+        return f"{len(examples):,} examples of shape {examples.shape[1:]}"
+    rate = (
+        "no known rate (to listen, give --rate)"
+        if examples.sample_rate == UNKNOWN_RATE
+        else format_rate(examples.sample_rate)
+    )
+    channels = ", ".join(map(repr, examples.columns)) if examples.columns else plural(examples.channels, "channel")
+    return f"{plural(len(examples), 'recording')} of {channels} at {rate}"
+
+
+def _fit(data: Dataset, args: argparse.Namespace, name: str, kind: Any = None) -> "Classifier":
     from tqdm import tqdm
 
     from rtsnn.memory.classifier import Classifier
 
     if not args.quiet:
-        print(f"training the {name} on {len(data):,} examples of shape {data.examples.shape[1:]}", file=sys.stderr)
+        print(f"training the {name} on {_describe(data.examples)}", file=sys.stderr)
     with tqdm(unit=" examples", unit_scale=True, leave=False, disable=args.quiet or None) as bar:
 
         def progress(stage: str, done: int, total: int) -> None:
@@ -89,7 +120,7 @@ def _fit(data: Dataset, args: argparse.Namespace, name: str) -> "Classifier":
                 bar.reset(total)
             bar.update(done - bar.n)
 
-        classifier = Classifier(args.preset, passes=args.passes, seed=args.seed)
+        classifier = Classifier(args.preset, kind=kind or args.kind, passes=args.passes, seed=args.seed)
         return classifier.fit(data.examples, data.labels, progress=progress)
 
 

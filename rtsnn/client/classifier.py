@@ -7,11 +7,13 @@ from typing import Any, Self, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rtsnn.client.connection import TIMEOUT_S, Connection
+from rtsnn.client.connection import TIMEOUT_S, Connection, Expected
 from rtsnn.keys import KeySource
-from rtsnn.memory.examples import MAX_LABEL_LENGTH, Examples, accuracy, as_example, as_examples, as_labels
+from rtsnn.memory.examples import MAX_LABEL_LENGTH, Examples, accuracy, as_example, as_examples, as_labels, is_binary
+from rtsnn.memory.recordings import AnyExamples, Kind, Recordings, as_recording, as_recordings
 from rtsnn.protocol import classifier as wire
 from rtsnn.protocol.arrays import Array, TypeName
+from rtsnn.protocol.messages import Request
 from rtsnn.results import Match, Recollection
 
 _SENDABLE = frozenset(map(np.dtype, get_args(TypeName)))
@@ -22,61 +24,69 @@ class RemoteClassifier:
 
     With no `endpoint` it tries $RTSNN_CLASSIFIER, this user's daemon, then the system's. Over tcp, `key` and
     `server_key` (or $RTSNN_KEY and $RTSNN_SERVER_KEY) turn on CURVE. Use one object from one thread at a time.
+    Recordings are taken to be at the model's rate unless given a `sample_rate`, which the first ones taught need.
     """
 
     def __init__(
         self,
         endpoint: str | None = None,
         *,
+        sample_rate: float | None = None,
+        kind: Kind | None = None,
         timeout_s: float = TIMEOUT_S,
         key: KeySource | None = None,
         server_key: KeySource | None = None,
     ) -> None:
+        self.sample_rate, self.kind = sample_rate, kind
+        self._described: wire.Description | None = None
         self._connection = Connection(
             endpoint, "classifier", wire.CODEC, timeout_s=timeout_s, key=key, server_key=server_key
         )
 
-    def predict(self, examples: ArrayLike) -> np.ndarray:
-        requests = (wire.Predict(**fields) for _, fields in self._pieces(as_examples(examples)))
-        return np.concatenate([self._connection.call(request, wire.Predicted).labels for request in requests])
+    def predict(self, examples: AnyExamples, *, sample_rate: float | None = None) -> np.ndarray:
+        replies = self._ask(wire.Predict, wire.Predicted, self._batch(examples, sample_rate))
+        return np.concatenate([reply.labels for reply in replies])
 
-    def predict_proba(self, examples: ArrayLike) -> np.ndarray:
-        requests = (wire.Weigh(**fields) for _, fields in self._pieces(as_examples(examples)))
-        replies = (self._connection.call(request, wire.Weighed) for request in requests)
+    def predict_proba(self, examples: AnyExamples, *, sample_rate: float | None = None) -> np.ndarray:
+        replies = self._ask(wire.Weigh, wire.Weighed, self._batch(examples, sample_rate))
         return np.concatenate([reply.probabilities.unpack() for reply in replies])
 
-    def score(self, examples: ArrayLike, labels: ArrayLike) -> float:
-        return accuracy(self.predict(examples), labels)
+    def score(self, examples: AnyExamples, labels: ArrayLike, *, sample_rate: float | None = None) -> float:
+        return accuracy(self.predict(examples, sample_rate=sample_rate), labels)
 
-    def classify(self, example: ArrayLike) -> Match:
-        return self._connection.call(wire.Classify(**_fields(as_example(example))), wire.Classified).matches[0]
+    def classify(self, example: Any, *, sample_rate: float | None = None) -> Match:
+        rate = self._rate_of(example, sample_rate)
+        batch = as_example(example) if rate is None else as_recording(example, rate)
+        return self._connection.call(wire.Classify(**_fields(batch)), wire.Classified).matches[0]
 
-    def classify_many(self, examples: ArrayLike) -> list[Match]:
-        requests = (wire.Classify(**fields) for _, fields in self._pieces(as_examples(examples)))
-        return [match for request in requests for match in self._connection.call(request, wire.Classified).matches]
+    def classify_many(self, examples: AnyExamples, *, sample_rate: float | None = None) -> list[Match]:
+        replies = self._ask(wire.Classify, wire.Classified, self._batch(examples, sample_rate))
+        return [match for reply in replies for match in reply.matches]
 
-    def recall(self, cue: ArrayLike) -> Recollection:
-        cues = as_example(cue, hidden=True)
-        memory = self._connection.call(wire.Recall(**_fields(cues), binary=cues.values.dtype == bool), wire.Recalled)
+    def recall(self, cue: Any, *, sample_rate: float | None = None) -> Recollection:
+        binary = is_binary(cue)
+        rate = None if binary else self._rate_of(cue, sample_rate)
+        cues = as_example(cue, hidden=True) if rate is None else as_recording(cue, rate)
+        memory = self._connection.call(wire.Recall(**_fields(cues), binary=binary), wire.Recalled)
         spikes, cue_spikes = memory.spikes.unpack() != 0, memory.cue_spikes.unpack() != 0
         trace = memory.cue.unpack() if memory.cue else None
         return Recollection(memory.label, memory.similarity, spikes, cue_spikes, memory.example.unpack(), trace)
 
-    def partial_fit(self, examples: ArrayLike, labels: ArrayLike) -> Self:
+    def partial_fit(self, examples: AnyExamples, labels: ArrayLike, *, sample_rate: float | None = None) -> Self:
         """Teach the daemon. On return the lesson is on its disk, exactly once, even if it crashed on the way.
 
         A lesson too large for one message goes as several, and those before a failure stay learnt.
         """
-        batch = as_examples(examples)
+        batch = self._batch(examples, sample_rate)
         checked = as_labels(labels, len(batch))
         for rows, fields in self._pieces(batch):
-            lesson = wire.Teach(**fields, labels=checked[rows].tolist(), lesson=secrets.token_hex(16))
-            self._connection.call(lesson, wire.Description)
+            lesson = wire.Teach(**fields, labels=checked[rows].tolist(), lesson=secrets.token_hex(16), kind=self.kind)
+            self._describe(lesson)
         return self
 
     def reload(self) -> None:
         """Have the daemon read its model file again. If that fails, it keeps the model that it has."""
-        self._connection.call(wire.Reload(), wire.Description)
+        self._describe(wire.Reload())
 
     @property
     def classes_(self) -> np.ndarray:
@@ -93,6 +103,18 @@ class RemoteClassifier:
             raise AttributeError("this model's features have no names")
         return np.array(columns, object)
 
+    @property
+    def sample_rate_(self) -> float:
+        if (rate := self._describe().sample_rate) is None:
+            raise AttributeError("this model's examples are not recordings")
+        return rate
+
+    @property
+    def kind_(self) -> str:
+        if (kind := self._describe().kind) is None:
+            raise AttributeError("this model's examples are not recordings")
+        return kind
+
     def close(self) -> None:
         self._connection.close()
 
@@ -102,22 +124,47 @@ class RemoteClassifier:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _describe(self) -> wire.Description:
-        return self._connection.call(wire.Describe(), wire.Description)
+    def _describe(self, request: Request | None = None) -> wire.Description:
+        self._described = self._connection.call(request or wire.Describe(), wire.Description)
+        return self._described
 
-    def _pieces(self, batch: Examples) -> Iterator[tuple[slice, dict[str, Any]]]:
-        """Runs of rows that each fit a message, along with their labels and column names."""
+    def _rate_of(self, given: Any, sample_rate: float | None) -> float | None:
+        """None unless these are recordings. A model's rate stays as it is taught, so one answer is kept."""
+        for rate in getattr(given, "sample_rate", None), sample_rate, self.sample_rate:
+            if rate is not None:
+                return rate
+        return (self._described if self._described and self._described.model else self._describe()).sample_rate
+
+    def _batch(self, examples: Any, sample_rate: float | None) -> Examples | Recordings:
+        rate = self._rate_of(examples, sample_rate)
+        return as_examples(examples) if rate is None else as_recordings(examples, rate)
+
+    def _ask(
+        self, query: type[wire.WithExamples], reply: type[Expected], batch: Examples | Recordings
+    ) -> list[Expected]:
+        return [self._connection.call(query(**fields), reply) for _, fields in self._pieces(batch)]
+
+    def _pieces(self, batch: Examples | Recordings) -> Iterator[tuple[slice, dict[str, Any]]]:
+        """Runs of examples that each fit a message, along with their labels and column names."""
         room = self._connection.welcome.limits.message_bytes - sum(4 * len(name) + 5 for name in batch.columns or ())
-        each = batch.values[0].size * _wire_type(batch.values).itemsize + 4 * MAX_LABEL_LENGTH + 5
-        step = min(max((room - 1024) // each, 1), wire.MAX_EXAMPLES)
-        for start in range(0, len(batch), step):
-            rows = slice(start, start + step)
+        if isinstance(batch, Recordings):
+            sizes = np.array([clip.size for clip in batch.clips]) * max(clip.itemsize for clip in batch.clips)
+        else:
+            sizes = np.full(len(batch), batch.values[0].size * _wire_type(batch.values).itemsize)
+        edges, start = np.cumsum(np.concatenate([[0], sizes + 4 * MAX_LABEL_LENGTH + 10])), 0
+        while start < len(batch):
+            fitting = int(edges.searchsorted(edges[start] + room - 1024, "right")) - 1 - start
+            rows = slice(start, start + min(max(fitting, 1), wire.MAX_EXAMPLES))
             yield rows, _fields(batch[rows])
+            start = rows.stop
 
 
 def _wire_type(values: np.ndarray) -> np.dtype:
     return values.dtype if values.dtype in _SENDABLE else np.dtype(np.float64)
 
 
-def _fields(batch: Examples) -> dict[str, Any]:
-    return {"examples": Array.pack(np.asarray(batch.values, _wire_type(batch.values))), "columns": batch.columns}
+def _fields(batch: Examples | Recordings) -> dict[str, Any]:
+    if isinstance(batch, Examples):
+        return {"examples": Array.pack(np.asarray(batch.values, _wire_type(batch.values))), "columns": batch.columns}
+    samples, lengths = Array.pack(np.concatenate(batch.clips)), [len(clip) for clip in batch.clips]
+    return {"examples": samples, "columns": batch.columns, "lengths": lengths, "sample_rate": batch.sample_rate}

@@ -124,11 +124,14 @@ class SenderStream:
         self.connection.renew()
         self._replay()
 
-    def restore(self, state: bytes) -> None:
-        """Go on from a processor's `state`, or raise and stay as before."""
+    def checkpoint(self) -> Checkpoint:
         (last,) = self.call([Inspect(checkpoint=True)])
         assert last.checkpoint
-        opening = msgspec.structs.replace(self._opening, checkpoint=Checkpoint(last.checkpoint.position, state))
+        return last.checkpoint
+
+    def restore(self, state: bytes) -> None:
+        """Go on from a processor's `state`, or raise and stay as before."""
+        opening = msgspec.structs.replace(self._opening, checkpoint=Checkpoint(self.checkpoint().position, state))
         try:
             self.connection.call(opening, Opened)
         except BaseException:

@@ -1,9 +1,9 @@
-"""`Subscriber`: another program's view of a named stream."""
+"""`Subscriber` and `EventSubscriber`: another program's view of a named stream."""
 
 import math
 import time
 from collections.abc import Iterator
-from typing import NamedTuple, Self
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -11,9 +11,12 @@ from rtsnn.client.connection import TIMEOUT_S, Connection, RequestsLostError
 from rtsnn.client.pieces import Stamp, unpack_stamp
 from rtsnn.keys import KeySource
 from rtsnn.protocol.messages import Done
-from rtsnn.protocol.streams import Published, Subscribe
+from rtsnn.protocol.streams import Announced, Publication, Published, Subscribe
+from rtsnn.results import Event
 
 _RENEW_S = 0.25  # a restarted daemon knows nothing of its subscribers
+
+News = TypeVar("News")
 
 
 class Heard(NamedTuple):
@@ -30,11 +33,21 @@ class Heard(NamedTuple):
     """Frames that this subscriber lost just before it, by reading too slowly or while the daemon restarted."""
 
 
-class Subscriber:
-    """Iterate over the clean output of the stream called `name`, which need not exist yet.
+class Noticed(NamedTuple):
+    """One event of a named listener."""
 
-    A slow subscriber never holds up the sender: it misses chunks, and is told. It hears no chunk twice.
-    """
+    event: Event
+    sample_rate: float
+    number: int
+    """How many events the listener reported before this one."""
+    missed: int
+    """Events that this subscriber lost just before it, by reading too slowly or while the daemon restarted."""
+
+
+class _Subscription(Generic[News]):
+    """A slow subscriber never holds up the sender: it misses messages, and is told. It gets none twice."""
+
+    _service: ClassVar[str]
 
     def __init__(
         self,
@@ -46,23 +59,25 @@ class Subscriber:
         server_key: KeySource | None = None,
     ) -> None:
         self._name = name
-        self._last: Published | None = None
-        self._connection = Connection(endpoint, "denoiser", timeout_s=timeout_s, key=key, server_key=server_key)
+        self._last: Publication | None = None
+        self._connection = Connection(endpoint, self._service, timeout_s=timeout_s, key=key, server_key=server_key)
         with self._connection.closed_on_error():
             self._connection.call(Subscribe(name=name), Done)
         self._renew_at = time.monotonic() + _RENEW_S
 
-    def receive(self, wait_s: float = math.inf) -> Heard | None:
-        """The next chunk, or None if the stream is silent for `wait_s`. Raises if the daemon stays away."""
+    def receive(self, wait_s: float = math.inf) -> News | None:
+        """The next chunk or event, or None if the stream is silent for `wait_s`. Raises if the daemon stays away."""
         deadline = time.monotonic() + wait_s
         while True:
             message = self._listen(block=wait_s > 0)
-            if message and (heard := self._place(message)):
-                return heard
+            last = self._last
+            if message and not (last and last.run == message.run and message.seq <= last.seq):  # not from a replay
+                self._last = message
+                return self._news(message, last)
             if message is None and time.monotonic() >= deadline:
                 return None
 
-    def __iter__(self) -> Iterator[Heard]:
+    def __iter__(self) -> Iterator[News]:
         return iter(self.receive, None)
 
     def close(self) -> None:
@@ -74,13 +89,13 @@ class Subscriber:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _listen(self, block: bool) -> Published | None:
+    def _listen(self, block: bool) -> Publication | None:
         connection = self._connection
         try:
             while (reply := connection.receive(block)) is not None:
                 connection.patience.progressed()
                 self._renew_at = time.monotonic() + _RENEW_S
-                if isinstance(reply, Published):
+                if isinstance(reply, Publication):
                     return reply
                 connection.expect(reply, Done)
                 if block:
@@ -91,15 +106,26 @@ class Subscriber:
             connection.send(Subscribe(name=self._name))
         return None
 
-    def _place(self, message: Published) -> Heard | None:
-        """Drop what a replay repeats, and count what was skipped."""
-        last, missed = self._last, 0
-        if last and last.run == message.run:
-            if message.seq <= last.seq:
-                return None
-            missed = message.frame - last.frame - last.samples.shape[0]
-        elif last:
-            missed = message.frame
-        self._last = message
-        timestamp = unpack_stamp(message.timestamp)
+    def _news(self, message: Any, last: Any) -> News:
+        raise NotImplementedError
+
+
+class Subscriber(_Subscription[Heard]):
+    """Iterate over the clean output of the denoiser's stream called `name`, which need not exist yet."""
+
+    _service = "denoiser"
+
+    def _news(self, message: Published, last: Published | None) -> Heard:
+        due = last.frame + last.samples.shape[0] if last and last.run == message.run else 0
+        missed, timestamp = message.frame - due if last else 0, unpack_stamp(message.timestamp)
         return Heard(message.samples.unpack(), message.sample_rate, message.frame, timestamp, message.gap, missed)
+
+
+class EventSubscriber(_Subscription[Noticed]):
+    """Iterate over the events of the classifier's listener called `name`, which need not exist yet."""
+
+    _service = "classifier"
+
+    def _news(self, message: Announced, last: Announced | None) -> Noticed:
+        due = last.seq + 1 if last and last.run == message.run else 0
+        return Noticed(message.event, message.sample_rate, message.seq, message.seq - due if last else 0)

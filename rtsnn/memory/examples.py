@@ -103,6 +103,7 @@ def _as_numbers(examples: ArrayLike) -> np.ndarray:
     return values
 
 
+@np.errstate(invalid="ignore")  # a signalling NaN
 def _refuse_wild(values: np.ndarray, hidden: bool) -> None:
     for number, example in enumerate(values):
         absent = np.isnan(example)

@@ -110,6 +110,7 @@ def resampled(clip: np.ndarray, sample_rate: float, wanted: float) -> np.ndarray
     return swings + offset if len(swings) else offset[None]
 
 
+@np.errstate(invalid="ignore")  # a signalling NaN
 def _as_clip(number: int, example: ArrayLike) -> np.ndarray:
     try:
         clip = np.asarray(example)

@@ -8,6 +8,7 @@ from rtsnn.memory import outputs
 from rtsnn.memory.examples import is_image
 from rtsnn.memory.features import FeatureEncoder
 from rtsnn.memory.hearing.events import EventEncoder
+from rtsnn.memory.hearing.resemblance import Resemblance
 from rtsnn.memory.hearing.states import StateEncoder
 from rtsnn.memory.images import ImageEncoder
 from rtsnn.memory.network import Lesson, Network
@@ -17,6 +18,7 @@ _REACH = 1.5 * outputs.MARGIN  # how far behind the leader such a class may be
 _RECALLED = 5  # assemblies that answer
 _FOCUS = 20.0  # how fast an assembly's say falls off with its distance behind the nearest
 _ECHO = 0.6  # the say of the recalled assemblies, where the example itself has 1
+_COMPARISON = 2.0 * outputs.MARGIN  # what it costs a class of recordings for its memories to be e times further
 _LOG_ODDS = 3.0  # for a lead of one margin, before calibration
 
 
@@ -33,7 +35,12 @@ class StandardNetwork(Network, frozen=True, tag="standard"):
         if association and len(self.pools) > 1:
             ranked = np.sort(potentials, axis=1)
             unsure = np.flatnonzero(ranked[:, -1] - ranked[:, -2] < outputs.MARGIN)
-            if len(unsure):
+            if len(unsure) and isinstance(self.familiarity, Resemblance):
+                for row in unsure:
+                    potentials[row] -= _COMPARISON * self.familiarity.penalties(
+                        traces[row], codes[row], potentials[row]
+                    )
+            elif len(unsure):
                 echo = self._echo(codes[unsure], potentials[unsure])
                 potentials[unsure] = (potentials[unsure] + _ECHO * echo) / (1 + _ECHO)
         return codes, potentials * np.float32(self.sharpness * _LOG_ODDS / outputs.MARGIN)

@@ -62,10 +62,11 @@ class Store:
     def reload(self) -> None:
         """Take up the file's model, or raise and keep the present one."""
         stamp = self.stamp
-        learnt, self.hash = model.read(self.path)
-        self.classifier, self._stamp = Classifier._around(learnt, self._n_jobs), stamp
+        self._take_up(*model.read(self.path), stamp)
 
-    def teach(self, examples: AnyExamples, labels: ArrayLike, receipt: str | None = None, kind: Kind | None = None) -> None:
+    def teach(
+        self, examples: AnyExamples, labels: ArrayLike, receipt: str | None = None, kind: Kind | None = None
+    ) -> None:
         """Learn a lesson and save it, unless one with this receipt was saved already."""
         if self.outdated:  # a model that was put there must not be overwritten by an older one
             self.reload()
@@ -74,5 +75,8 @@ class Store:
         learnt = copy.copy(self.classifier).set_params(kind=kind).partial_fit(examples, labels)._fitted
         if receipt:
             learnt = replace(learnt, receipts=(*learnt.receipts, receipt)[-_RECEIPTS:])
-        self.hash = model.write(learnt, self.path)
-        self.classifier, self._stamp = Classifier._around(learnt, self._n_jobs), self.stamp
+        self._take_up(learnt, model.write(learnt, self.path), self.stamp)
+
+    def _take_up(self, learnt: model.Model, digest: str, stamp: tuple[int, ...] | None) -> None:
+        _ = learnt.network.familiarity  # worked out now, so that no query has to wait for it
+        self.classifier, self.hash, self._stamp = Classifier._around(learnt, self._n_jobs), digest, stamp

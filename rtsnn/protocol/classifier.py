@@ -1,13 +1,14 @@
 """The classifier daemon's own messages (docs/protocol-classifier.md)."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
-from msgspec import Meta
+from msgspec import Meta, Struct
 
 from rtsnn.protocol.arrays import Array
 from rtsnn.protocol.codec import Codec
 from rtsnn.protocol.messages import Reply, Request
 from rtsnn.results import Label, Match
+from rtsnn.settings import Positive
 
 MAX_EXAMPLES = 4096
 """In one request."""
@@ -18,6 +19,10 @@ _Text = Annotated[str, Meta(max_length=1000)]
 class WithExamples(Request, kw_only=True):
     examples: Array
     columns: Annotated[tuple[_Text, ...], Meta(max_length=100_000)] | None = None
+    lengths: Annotated[list[Annotated[int, Meta(ge=1, lt=2**31)]], Meta(max_length=MAX_EXAMPLES)] | None = None
+    """For recordings: the frames in each. `examples` then holds them end to end, as `(frames, channels)`."""
+    sample_rate: Positive | None = None
+    """Of the recordings, if it is not the model's."""
 
 
 class Predict(WithExamples, kw_only=True):
@@ -67,6 +72,7 @@ class Teach(WithExamples, kw_only=True):
     labels: Annotated[list[int | _Text], Meta(max_length=MAX_EXAMPLES)]
     lesson: Annotated[str, Meta(min_length=1, max_length=64)] | None = None
     """Random. A lesson that is sent again with the same id is learnt once."""
+    kind: Literal["events", "states"] | None = None
 
 
 class Reload(Request, kw_only=True):
@@ -84,6 +90,16 @@ class Description(Reply, kw_only=True):
     classes: list[Label]
     shape: tuple[int, ...]
     columns: list[str]
+    sample_rate: float | None = None
+    kind: str | None = None
+
+
+class ListenerSettings(Struct, kw_only=True, forbid_unknown_fields=True):
+    """What opens a stream on a classifier daemon."""
+
+    sample_rate: Positive
+    channels: Annotated[int, Meta(ge=1)] = 1
+    denoise: bool = False
 
 
 CODEC = Codec(

@@ -6,6 +6,7 @@ from msgspec import Meta, Raw, Struct
 
 from rtsnn.protocol.arrays import Array
 from rtsnn.protocol.messages import Count, Reply, Request
+from rtsnn.results import Event
 from rtsnn.settings import Share
 
 StreamId = Annotated[str, Meta(min_length=16, max_length=64)]
@@ -85,6 +86,10 @@ class Result(Reply, kw_only=True):
     samples: Array | None = None
     timestamp: Timestamp | None = None
     gap: int = 0
+    events: list[Event] | None = None
+    """From a listener, in place of samples."""
+    model: str | None = None
+    """The hash of the model that it heard them with."""
     inspection: Inspection | None = None
     checkpoint: Checkpoint | None = None
 
@@ -102,13 +107,22 @@ class Subscribe(Request, kw_only=True):
     name: Name
 
 
-class Published(Reply, kw_only=True):
+class Publication(Reply, kw_only=True):
+    """What the subscribers to a name are sent."""
+
     name: str
     run: str
     """Changes when another sender takes the name, and `seq` starts again."""
     seq: int
-    frame: int
     sample_rate: float
+
+
+class Published(Publication, kw_only=True):
+    frame: int
     samples: Array
     timestamp: Timestamp | None = None
     gap: int = 0
+
+
+class Announced(Publication, kw_only=True):
+    event: Event

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -12,16 +13,19 @@ import numpy as np
 from rtsnn.errors import InputError
 from rtsnn.memory.classifier import Classifier
 from rtsnn.memory.examples import Examples
+from rtsnn.memory.recordings import Recordings
 from rtsnn.memory.store import Store, sole_teacher
 from rtsnn.protocol import classifier as wire
 from rtsnn.protocol.arrays import Array
 from rtsnn.protocol.errors import DaemonError, DeniedError, LimitError
 from rtsnn.protocol.messages import Reply, Request
-from rtsnn.server.service import Job, Service
+from rtsnn.server.listener import plan_listener
+from rtsnn.server.service import Blueprint, Job, Service
 
 log = logging.getLogger(__name__)
 
 _INLINE_VALUES = 4096  # one example up to this size is answered sooner than a worker could wake
+_MOST_SAMPLES = 2**25  # in one request's recordings, once they are at the model's rate
 
 
 class ClassifierService(Service):
@@ -47,6 +51,11 @@ class ClassifierService(Service):
         images, labels = np.random.default_rng(0).integers(256, size=(2, 28, 28), dtype=np.uint8), [0, 1]
         for preset, examples in ("standard", images), ("standard", images[:, 0]), ("patent", images):
             Classifier(preset).fit(examples, labels).classify(examples[0])
+        sound = Classifier(sample_rate=8000, kind="events").fit(images.reshape(2, -1), labels)
+        sound.classify(images[0].ravel())
+
+    def plan_stream(self, settings: dict[str, Any]) -> Blueprint:
+        return plan_listener(self._store, settings)
 
     def handle(self, request: Request) -> Reply | Job:
         if isinstance(request, wire.Describe):
@@ -54,7 +63,8 @@ class ClassifierService(Service):
         if isinstance(request, wire.Reload):
             return Job(lambda: self._in_turn(self._store.reload))
         assert isinstance(request, wire.WithExamples)
-        examples, classifier = Examples(request.examples.unpack(), request.columns), self._store.classifier
+        classifier = self._store.classifier
+        examples = _unpack(request, getattr(classifier, "sample_rate_", None))
         if len(examples) > wire.MAX_EXAMPLES:
             raise LimitError(
                 f"{len(examples)} examples are over the limit of {wire.MAX_EXAMPLES} a request; split them"
@@ -62,8 +72,10 @@ class ClassifierService(Service):
         if isinstance(request, wire.Teach):
             if self._read_only:
                 raise DeniedError("this daemon is read_only; teach the one that writes its model file")
-            return Job(lambda: self._in_turn(lambda: self._store.teach(examples, request.labels, request.lesson)))
-        if len(examples) == 1 and examples.values.size <= _INLINE_VALUES and not isinstance(request, wire.Recall):
+            teach = partial(self._store.teach, examples, request.labels, request.lesson, request.kind)
+            return Job(partial(self._in_turn, teach))
+        is_small = isinstance(examples, Examples) and len(examples) == 1 and examples.values.size <= _INLINE_VALUES
+        if is_small and not isinstance(request, wire.Recall):
             return _answer(classifier, request, examples)
         return Job(lambda: _answer(classifier, request, examples))
 
@@ -86,6 +98,8 @@ class ClassifierService(Service):
     def details(self) -> dict[str, Any]:
         described = self._description()
         shape = "x".join(map(str, described.shape)) or None
+        if described.sample_rate:
+            shape = f"{described.kind} in {shape} channel(s) at {described.sample_rate:g} Hz"
         return {"file": str(self._store.path), "classes": len(described.classes), "example shape": shape}
 
     def close(self) -> None:
@@ -106,21 +120,40 @@ class ClassifierService(Service):
             classes=np.asarray(getattr(classifier, "classes_", ())).tolist(),
             shape=getattr(classifier, "example_shape_", ()),
             columns=list(getattr(classifier, "feature_names_in_", ())),
+            sample_rate=getattr(classifier, "sample_rate_", None),
+            kind=getattr(classifier, "kind_", None),
         )
 
 
-def _answer(classifier: Classifier, request: wire.WithExamples, examples: Examples) -> Reply:
+def _unpack(request: wire.WithExamples, model_rate: float | None) -> Examples | Recordings:
+    values = request.examples.unpack()
+    if request.lengths is None:
+        if request.sample_rate or (model_rate and not (isinstance(request, wire.Recall) and request.binary)):
+            raise InputError("recordings need their lengths; if the model has changed, connect again")
+        return Examples(values, request.columns)
+    if not (rate := request.sample_rate or model_rate):
+        raise InputError("the model has not learnt recordings; give their sample_rate")
+    if values.ndim != 2 or sum(request.lengths) != len(values):
+        raise InputError(f"recordings of {sum(request.lengths)} frames in all cannot have the shape {values.shape}")
+    if values.size * (model_rate or rate) / rate > _MOST_SAMPLES:
+        raise LimitError(f"at the model's rate the recordings are over {_MOST_SAMPLES:,} samples; send fewer at a time")
+    return Recordings(np.split(values, np.cumsum(request.lengths)[:-1]), rate, request.columns)
+
+
+def _answer(classifier: Classifier, request: wire.WithExamples, examples: Examples | Recordings) -> Reply:
     match request:
         case wire.Predict():
             return wire.Predicted(labels=classifier.predict(examples).tolist())
         case wire.Classify():
             return wire.Classified(matches=classifier.classify_many(examples))
         case wire.Recall():
-            return _recall(classifier, Examples(examples.values != 0, examples.columns) if request.binary else examples)
+            if request.binary and isinstance(examples, Examples):
+                examples = Examples(examples.values != 0, examples.columns)
+            return _recall(classifier, examples)
     return wire.Weighed(probabilities=Array.pack(classifier.predict_proba(examples)))
 
 
-def _recall(classifier: Classifier, cues: Examples) -> wire.Recalled:
+def _recall(classifier: Classifier, cues: Examples | Recordings) -> wire.Recalled:
     if len(cues) != 1:
         raise InputError(f"recall takes one cue, not {len(cues)}")
     memory = classifier.recall(cues)

@@ -2,13 +2,14 @@
 
 import hashlib
 import time
+from typing import Any
 
 import msgspec
 
 from rtsnn.protocol.errors import LimitError
 from rtsnn.protocol.gaps import first_time, frames_missed
 from rtsnn.protocol.messages import MAX_COUNT, Limits
-from rtsnn.protocol.streams import Checkpoint, Chunk, Open, Position, Published, Result, Step
+from rtsnn.protocol.streams import Announced, Checkpoint, Chunk, Open, Position, Publication, Published, Result, Step
 from rtsnn.server.service import Blueprint
 
 _ENVELOPE_BYTES = 2**15  # room in a message for all but its samples or its state
@@ -47,7 +48,7 @@ class Stream:
 
     def advance(self, step: Step) -> Result:
         """Take the next step; whatever can refuse it does so before anything changes."""
-        position = self.position
+        position, frames = self.position, 0
         if isinstance(step, Chunk):
             frames = step.samples.shape[0]
             if frames > self.max_frames:
@@ -63,21 +64,27 @@ class Stream:
         if result.samples is not None:
             position.frame = min(position.frame + result.samples.shape[0], MAX_COUNT)
             position.published += 1
+        elif result.events is not None:
+            position.frame = min(position.frame + frames, MAX_COUNT)
+            position.published += len(result.events)
         if step.checkpoint:
             result.checkpoint = Checkpoint(msgspec.structs.replace(position), self.processor.checkpoint())
         return result
 
-    def publication(self, result: Result) -> Published | None:
-        """What subscribers get of the latest result."""
-        if self.name is None or result.samples is None:
-            return None
-        return Published(
-            name=self.name,
-            run=self._run,
-            seq=self.position.published - 1,
-            frame=result.frame,
-            sample_rate=self.blueprint.sample_rate,
-            samples=result.samples,
-            timestamp=result.timestamp,
-            gap=result.gap,
-        )
+    def publications(self, result: Result) -> list[Publication]:
+        """What subscribers get of the latest result: its samples, or each of its events."""
+        header: dict[str, Any] = {"name": self.name, "run": self._run, "sample_rate": self.blueprint.sample_rate}
+        if result.samples is None:
+            events = result.events or []
+            numbered = enumerate(events, self.position.published - len(events))
+            return [Announced(**header, seq=seq, event=event) for seq, event in numbered]
+        return [
+            Published(
+                **header,
+                seq=self.position.published - 1,
+                frame=result.frame,
+                samples=result.samples,
+                timestamp=result.timestamp,
+                gap=result.gap,
+            )
+        ]

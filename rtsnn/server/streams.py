@@ -141,6 +141,7 @@ class Streams:
         self._counts["frames"] += stream.position.frame - result.frame
         if result.gap:
             self._counts["gap_frames"] = min(self._counts["gap_frames"] + result.gap, MAX_COUNT)
-        if stream.name and self.subscriptions.count(stream.name) and (message := stream.publication(result)):
-            self.subscriptions.publish(message)
+        if stream.name and self.subscriptions.count(stream.name):
+            for message in stream.publications(result):
+                self.subscriptions.publish(message)
         return result

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from rtsnn.protocol.codec import encode
 from rtsnn.protocol.errors import BusyError
-from rtsnn.protocol.streams import Published
+from rtsnn.protocol.streams import Publication
 from rtsnn.server.link import Link
 from rtsnn.server.stats import Stats
 
@@ -34,7 +34,7 @@ class Subscriptions:
             if (kept := {peer: caller for peer, caller in subscribers.items() if wanted(peer, caller)})
         }
 
-    def publish(self, message: Published) -> None:
+    def publish(self, message: Publication) -> None:
         """A subscriber that has stopped reading misses the message, and sees that from the next one's number."""
         payload, gone = encode(message), set()
         for peer in self._by_name.get(message.name, ()):

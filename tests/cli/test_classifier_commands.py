@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import signal
 import struct
 from pathlib import Path
 
@@ -11,27 +10,11 @@ import pytest
 from PIL import Image
 
 from rtsnn import Classifier
-from rtsnn.cli.main import main
 from tests.daemons import Daemon
 from tests.examples import blobs, digits
 
 IMAGES, LABELS = (part[:300] for part in digits())
 ROWS, NAMES = blobs()
-
-
-@pytest.fixture
-def rtsnn(tmp_path, monkeypatch, capsys):
-    """Run a command in an empty folder. Returns what it printed, or its complaint if it `fails`."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(signal, "signal", lambda *_: None)
-
-    def run(line, fails=False):
-        status = main(line.split())
-        printed = capsys.readouterr()
-        assert bool(status) == fails, printed.err
-        return printed.err.splitlines()[-1] if fails else printed.out
-
-    return run
 
 
 def write_table(name, columns, separator=","):

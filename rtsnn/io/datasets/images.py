@@ -1,4 +1,4 @@
-"""Image files as grey arrays, and folders of them named for their labels."""
+"""Image files as grey arrays."""
 
 from collections import Counter
 from pathlib import Path
@@ -7,8 +7,6 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from rtsnn.errors import InputError
-from rtsnn.io.datasets.dataset import Dataset
-from rtsnn.memory.examples import Examples
 
 _SUFFIXES = frozenset((".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".pbm", ".ppm"))
 _LONGEST_SIDE = 256  # the classifier sees no finer than this, so photographs are reduced as they are read
@@ -16,30 +14,6 @@ _LONGEST_SIDE = 256  # the classifier sees no finer than this, so photographs ar
 
 def is_image_file(path: Path) -> bool:
     return path.suffix.lower() in _SUFFIXES and not path.is_dir()
-
-
-def listing(folder: Path) -> list[Path]:
-    """A folder's entries in order, without those that systems and tools hide there."""
-    return sorted(entry for entry in folder.iterdir() if not entry.name.startswith((".", "__MACOSX")))
-
-
-def holds_labels(path: Path) -> bool:
-    return path.is_dir() and any(entry.is_dir() for entry in listing(path))
-
-
-def images_under(folder: Path) -> list[Path]:
-    below = (images_under(entry) if entry.is_dir() else [entry] for entry in listing(folder))
-    return [path for paths in below for path in paths if is_image_file(path)]
-
-
-def read_folders(root: Path, shape: tuple[int, ...]) -> Dataset:
-    folders = {folder.name: images_under(folder) for folder in listing(root) if folder.is_dir()}
-    if not any(folders.values()):
-        raise InputError("has no folders of images; make one folder a label, as in shapes/circle/1.png")
-    files = [file for files in folders.values() for file in files]
-    labels = np.repeat(list(folders), [len(files) for files in folders.values()])
-    notes = tuple(f"the folder {name!r} has no images" for name, files in folders.items() if not files)
-    return Dataset(Examples(read_images(files, shape)), labels, notes)
 
 
 def read_images(files: list[Path], shape: tuple[int, ...]) -> np.ndarray:

@@ -9,13 +9,16 @@ from typing import Literal
 import numpy as np
 
 from rtsnn.errors import InputError
-from rtsnn.io.datasets import arrays, images
+from rtsnn.io.datasets import arrays, folders, images, recordings
 from rtsnn.io.datasets.dataset import Dataset, Wanted
+from rtsnn.io.formats import is_recording
 from rtsnn.io.recording import naming
-from rtsnn.memory.examples import Examples, as_examples, as_labels
+from rtsnn.memory.examples import Examples, as_examples, as_labels, is_image
+from rtsnn.memory.recordings import Recordings
 
 Part = Literal["train", "test"]
 _PART_NAMES: dict[Part, tuple[str, ...]] = {"train": ("train", "training"), "test": ("test", "testing", "t10k", "val")}
+_SHORTEST_WINDOW = 16  # frames
 
 
 def load_dataset(path: Path, wanted: Wanted, part: Part) -> Dataset:
@@ -28,20 +31,24 @@ def load_part(path: Path, wanted: Wanted, part: Part) -> Dataset | None:
     with naming(path):
         if path.suffix.lower() == ".npz":
             return _checked(path, wanted, _PART_NAMES[part]) if arrays.has_part(path, _PART_NAMES[part]) else None
-        entries = images.listing(path) if path.is_dir() else []
-    sets = [entry for entry in entries if images.holds_labels(entry) or arrays.is_idx_images(entry)]
+        entries = folders.listing(path) if path.is_dir() else []
+    sets = [entry for entry in entries if folders.holds_labels(entry) or arrays.is_idx_images(entry)]
     found = [entry for entry in sets if set(re.split(r"[-_.]", entry.name.lower())) & set(_PART_NAMES[part])]
     return _checked(found[0], wanted, ()) if found else None
 
 
-def load_examples(path: Path, wanted: Wanted) -> tuple[list[str], Examples]:
-    """The unlabelled examples in a file or a folder of images, and a name for each."""
+def load_examples(path: Path, wanted: Wanted) -> tuple[list[str], Examples | Recordings]:
+    """The unlabelled examples in a file or a folder, and a name for each."""
     with naming(path):
+        if clips := _recordings_at(path, wanted):
+            return list(map(str, clips)), recordings.read_clips(clips, wanted)
+        if wanted.sample_rate and path.suffix.lower() != ".npz":
+            raise InputError("is no recording, which the model takes; give sound files, sensor tables or .npy arrays")
         if path.is_dir() or images.is_image_file(path):
-            files = images.images_under(path) if path.is_dir() else [path]
+            files = list(filter(images.is_image_file, folders.files_under(path)))
             return list(map(str, files)), _shaped(Examples(images.read_images(files, wanted.shape)), wanted)
         if path.suffix.lower() in (".npy", ".npz") or arrays.is_idx_images(path):
-            examples = Examples(arrays.read_examples(path, wanted.shape))
+            examples = Examples(arrays.read_examples(path, () if wanted.sample_rate else wanted.shape))
             names = [f"{path}[{index}]" for index in range(len(examples))] if len(examples) > 1 else [str(path)]
         else:
             from rtsnn.io.datasets import tables
@@ -49,6 +56,24 @@ def load_examples(path: Path, wanted: Wanted) -> tuple[list[str], Examples]:
             lines, examples = tables.read_unlabelled(path, wanted)
             names = [f"{path}:{line}" for line in lines]
         return names, _shaped(examples, wanted)
+
+
+def load_files(paths: list[Path], wanted: Wanted) -> Examples | Recordings:
+    """The examples at several paths as one batch. For a model that has learnt nothing, the first sets the form."""
+    with naming(paths[0]):
+        are_recordings = bool(_recordings_at(paths[0], wanted))
+    if are_recordings:
+        clips = [clip for path in paths for clip in (_recordings_at(path, wanted) if path.is_dir() else [path])]
+        return recordings.read_clips(clips, wanted)
+    batches = []
+    for path in paths:
+        if isinstance(examples := load_examples(path, wanted)[1], Recordings):
+            if len(paths) > 1:
+                raise InputError(f"{path} holds recordings of its own; teach it by itself")
+            return examples
+        batches.append(examples)
+        wanted = replace(wanted, shape=examples.shape[1:], features=wanted.features or examples.columns or ())
+    return Examples(np.concatenate([batch.values for batch in batches]), batches[0].columns)
 
 
 def like(labels: np.ndarray, classes: tuple[int | str, ...]) -> np.ndarray:
@@ -60,6 +85,18 @@ def like(labels: np.ndarray, classes: tuple[int | str, ...]) -> np.ndarray:
     return labels
 
 
+def _recordings_at(path: Path, wanted: Wanted) -> list[Path]:
+    """The files that are recordings. A lone table or array holds rows of features, unless something says otherwise."""
+    files = folders.files_under(path)
+    if sounds := list(filter(recordings.is_sound, files)):
+        return sounds  # any tables beside them are notes
+    if path.is_dir():
+        return [] if any(map(images.is_image_file, files)) else list(filter(is_recording, files))
+    if path.suffix.lower() == ".npz" or images.is_image_file(path):
+        return []
+    return files if wanted.recordings or (not wanted.shape and recordings.is_timed_table(path, wanted)) else []
+
+
 def _checked(path: Path, wanted: Wanted, part_names: tuple[str, ...]) -> Dataset:
     with naming(path):
         dataset = _read(path, wanted, part_names)
@@ -69,21 +106,35 @@ def _checked(path: Path, wanted: Wanted, part_names: tuple[str, ...]) -> Dataset
 
 def _read(path: Path, wanted: Wanted, part_names: tuple[str, ...]) -> Dataset:
     if path.is_dir():
-        packed = [entry for entry in images.listing(path) if arrays.is_idx_images(entry)]
-        return arrays.read_idx_pair(packed[0]) if packed else images.read_folders(path, wanted.shape)
+        packed = [entry for entry in folders.listing(path) if arrays.is_idx_images(entry)]
+        return arrays.read_idx_pair(packed[0]) if packed else _read_folders(path, wanted)
     if path.suffix.lower() == ".npz":
         return arrays.read_npz(path, part_names)
     if arrays.is_idx_images(path):
         return arrays.read_idx_pair(path)
-    if path.suffix.lower() == ".npy" or images.is_image_file(path) or "idx1" in path.name:
+    if path.suffix.lower() == ".npy" or images.is_image_file(path) or recordings.is_sound(path) or "idx1" in path.name:
         raise InputError("is not a labelled set; give a folder per label, a table, an .npz or an IDX file of images")
+    if wanted.recordings:
+        return recordings.read_labelled_log(path, wanted)
     from rtsnn.io.datasets import tables
 
     return tables.read_labelled(path, wanted)
 
 
-def _shaped(examples: Examples, wanted: Wanted) -> Examples:
+def _read_folders(root: Path, wanted: Wanted) -> Dataset:
+    clips = set(_recordings_at(root, wanted))
+    files, labels, notes = folders.by_label(root, clips.__contains__ if clips else images.is_image_file)
+    examples = recordings.read_clips(files, wanted) if clips else Examples(images.read_images(files, wanted.shape))
+    return Dataset(examples, labels, notes)
+
+
+def _shaped(examples: Examples | Recordings, wanted: Wanted) -> Examples | Recordings:
+    if isinstance(examples, Recordings):
+        return examples
     values = examples.values
+    are_windows = values.ndim == 3 and values.shape[1] >= _SHORTEST_WINDOW and not is_image(values.shape[1:])
+    if wanted.recordings or (are_windows and not wanted.shape):
+        return recordings.from_windows(values, wanted)
     if values.ndim == 4 and values.shape[-1] == 1:
         examples = Examples(values[..., 0])
     elif values.ndim == 2 and len(wanted.shape) == 2 and values.shape[1] == prod(wanted.shape):

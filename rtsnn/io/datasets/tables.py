@@ -18,7 +18,7 @@ _MOST_CATEGORIES = 30
 
 
 def read_labelled(path: Path, wanted: Wanted) -> Dataset:
-    table = _read(path)
+    table = _read(path, wanted)
     label = table.find(wanted.label)[0] if wanted.label else _guess_label(table, wanted)
     examples, unused = _features(table, wanted, label)
     notes = [f"labels are from {table.names[label]!r}"]
@@ -33,13 +33,20 @@ def read_labelled(path: Path, wanted: Wanted) -> Dataset:
 
 def read_unlabelled(path: Path, wanted: Wanted) -> tuple[list[int], Examples]:
     """The line number and the features of each row."""
-    table = _read(path)
+    table = _read(path, wanted)
     label = table.find(wanted.label)[0] if wanted.label else _named_label(table)
     return table.lines.tolist(), _features(table, wanted, label)[0]
 
 
-def _read(path: Path) -> LoadedTable:
-    table = read_table(path)
+def read_labels(path: Path, wanted: Wanted) -> tuple[str, np.ndarray]:
+    """The name of the label column, and each row's label."""
+    table = _read(path, wanted)
+    label = table.find(wanted.label)[0] if wanted.label else _guess_label(table, wanted)
+    return table.names[label], _labels(table, label)
+
+
+def _read(path: Path, wanted: Wanted) -> LoadedTable:
+    table = read_table(path, wanted.reading.separator)
     if not len(table.lines):
         raise InputError("has no rows; give one example a row")
     return table
@@ -105,11 +112,13 @@ def _features(table: LoadedTable, wanted: Wanted, label: int | None) -> tuple[Ex
     """The features, and the columns left out. A column of words gives a feature `name=word` for each word."""
     if wanted.features and table.has_header:
         return Examples(np.column_stack([_feature(table, name) for name in wanted.features]), wanted.features), []
-    columns = [column for name in wanted.chosen for column in table.find(name)] or range(len(table.names))
+    columns = [column for name in wanted.reading.columns or () for column in table.find(name)] or range(
+        len(table.names)
+    )
     names, values, unused = [], [], []
     for column in (column for column in columns if column != label):
         name = table.names[column]
-        if column in table.numeric and (wanted.chosen or not _numbers_rows(table, column)):
+        if column in table.numeric and (wanted.reading.columns or not _numbers_rows(table, column)):
             names.append(name)
             values.append(_numbers(table, column))
         elif (

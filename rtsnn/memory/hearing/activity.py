@@ -7,6 +7,7 @@ import numpy as np
 FAINTEST = 1e-250  # a power that stands for silence
 
 _QUIET_SHARE, _QUIET_BAND = 0.15, 0.5  # background is as loud as this quantile, within this many nepers of power
+_SAMPLED, _ABOVE_LULLS = 48, 5.0  # slices; and the most that noise averages, in lower quartiles
 _RANGE = 1e-4  # of the highest power: a background any fainter hides nothing
 _LEVELLING = 0.3  # of the median band's background, added to all, so that the emptiest bands do not rule
 _USUAL_SHARE = 0.3  # the quantile of salience that counts as 1
@@ -38,7 +39,9 @@ class Activity(NamedTuple):
 
     @classmethod
     def _against(cls, powers: np.ndarray, quiet: np.ndarray) -> Self:
-        background = quiet @ powers / np.count_nonzero(quiet)
+        # A beep or a slow push fills too few bands to count as loud, so each band's mean is also held to its lulls.
+        sample = np.sort(powers[:: 1 + len(powers) // _SAMPLED], axis=0)
+        background = np.minimum(quiet @ powers / np.count_nonzero(quiet), _ABOVE_LULLS * sample[len(sample) // 4])
         floor = background + (_LEVELLING * quantile(background, 0.5) + _RANGE * powers.max() / len(background))
         salience = smoothed(powers @ (1 / (len(floor) * floor + FAINTEST)))
         return cls(salience / max(quantile(salience, _USUAL_SHARE), 1), background)

@@ -8,6 +8,7 @@ from rtsnn.jit import kernel
 from rtsnn.memory.hearing import pictures
 
 _SHALLOWEST_DB, _DEEPEST_DB = 10, 40
+_CLEARANCE_DB = 5  # above a floor, for what is left of the noise
 _RIPPLES = 16  # cosines across a channel's bands; finer ones would follow pitch
 _LOUDNESS_WEIGHT = 0.3  # of the first cosine, since most events rise and fall alike
 _STEADY_SHARE = 0.3  # of the mean spectrum, which is put down to the voice or the microphone
@@ -30,7 +31,7 @@ def _steps(every: np.ndarray, channels: int) -> np.ndarray:
     """`(events, steps, features)`, as far down as both the first event and the others can be seen."""
     levels, courses, _ = pictures.split(every, channels)
     depths_db = levels.max(axis=(1, 2)) / pictures.STEPS_A_DB
-    depth_db = max(min(depths_db[0], depths_db[1:].mean(), _DEEPEST_DB), _SHALLOWEST_DB)
+    depth_db = max(min(depths_db[0] - _CLEARANCE_DB, depths_db[1:].mean() - _CLEARANCE_DB, _DEEPEST_DB), _SHALLOWEST_DB)
     seen = pictures.masked(levels, float(depth_db)).reshape(len(every), channels, -1, pictures.COLUMNS)
     ripples = (_cosines(seen.shape[2]) @ seen).reshape(len(every), -1, pictures.COLUMNS)
     ripples -= _STEADY_SHARE * ripples.mean(axis=2, keepdims=True)

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from rtsnn.jit import kernel
+from rtsnn.jit import helper, kernel
 from rtsnn.memory.encoder import Part, require, require_array
 from rtsnn.memory.recordings import MAX_CHANNELS, MAX_RATE, MIN_RATE
 
@@ -14,7 +14,8 @@ HOPS = 4  # to a window
 LARGEST_SAMPLE = 1e100  # anything beyond it counts as missing, so that powers and their sums stay finite
 
 _WINDOW_S = 0.032
-_SLOW_WINDOW_S, _SLOW_WINDOWS = 0.128, (32, 256)  # at low rates a window takes longer, to hold enough frames
+_SLOW_WINDOW_S, _AMPLE_WINDOW = 0.128, 256  # at low rates a window takes longer, to hold enough frames
+_SHORTEST_STATE_WINDOW = 32  # and longer still for a state, which has no end to be late for
 _SHORTEST_WINDOW, _LONGEST_WINDOW = 8, 8192
 _WINDOWS_A_CLIP = 8
 _FEWEST_BANDS, _MOST_BANDS, _ALL_BANDS = 8, 40, 96  # a channel, and over all channels
@@ -33,16 +34,17 @@ class Bands(Part, frozen=True):
     corners: np.ndarray  # in Hz; band b rises from corner b, peaks at b + 1 and ends at b + 2
 
     @classmethod
-    def for_clips(cls, clips: Sequence[np.ndarray], sample_rate: float, proportional: bool) -> Self:
+    def for_clips(cls, clips: Sequence[np.ndarray], sample_rate: float, *, events: bool) -> Self:
         """A window that suits the clips' length, and bands that lie closest where the clips have their power."""
         room = np.median([len(clip) for clip in clips]) / _WINDOWS_A_CLIP
-        wished = max(_WINDOW_S * sample_rate, np.clip(_SLOW_WINDOW_S * sample_rate, *_SLOW_WINDOWS))
+        wished = max(_WINDOW_S * sample_rate, min(_SLOW_WINDOW_S * sample_rate, _AMPLE_WINDOW))
+        wished = wished if events else max(wished, _SHORTEST_STATE_WINDOW)
         window = np.clip(min(wished, room), _SHORTEST_WINDOW, _LONGEST_WINDOW)
         window, channels = HOPS * round(window / HOPS), clips[0].shape[1]
         bins = np.arange(window // 2 + 1)
         surveyed = clips[:: -(-len(clips) // _SURVEYED_CLIPS)]
         density = (np.mean([_spectrum(clip, window) for clip in surveyed], axis=0) + 1e-6 / window) ** _FLATTENING
-        density /= np.sqrt(1 + proportional * bins / _KNEE)
+        density /= np.sqrt(1 + events * bins / _KNEE)
         count = min(max(_ALL_BANDS // channels, _FEWEST_BANDS), _MOST_BANDS, window // 2 - 1)
         # Each band gets one bin, and the rest are shared out by density.
         shares = np.interp(np.linspace(0, 1, count + 2), np.r_[0, np.cumsum(density[1:]) / density[1:].sum()], bins)
@@ -81,7 +83,8 @@ class Analyser:
     def __init__(self, bands: Bands, sample_rate: float) -> None:
         self.hop = max(round(bands.hop_s * sample_rate), 1)
         self.window = max(round(bands.window * sample_rate / bands.sample_rate), self.hop, 2)
-        self._size = 1 << (self.window - 1).bit_length()
+        octave = 1 << (self.window - 1).bit_length()
+        self._size = min(size for size in (octave * 3 // 4, octave) if size >= self.window)  # quick to transform
         taper = np.hanning(self.window + 2)[1:-1]
         self._taper = taper / taper.sum()
         hz = np.fft.rfftfreq(self._size, 1 / sample_rate)
@@ -90,14 +93,15 @@ class Analyser:
         self._spans = np.searchsorted(hz, np.column_stack([bands.corners[:-2], bands.corners[2:]]))
 
     def slices(self, samples: np.ndarray) -> np.ndarray:
-        """For each whole window of `(frames, channels)` float64: the channels' band powers, then their means."""
+        """For each whole window of `(frames, channels)` samples: the channels' band powers, then their means."""
         count, channels = max((len(samples) - self.window) // self.hop + 1, 0), samples.shape[1]
         slices = np.empty((count, channels * (len(self._spans) + 1)))
+        signals = np.ascontiguousarray(samples.T, np.float64)
         step = max(_BATCH_SAMPLES // (self._size * channels), 1)
         for first in range(0, count, step):
             batch = slices[first : first + step]
             tapered = np.zeros((len(batch), channels, self._size))
-            _taper(samples[first * self.hop :], self.hop, self._taper, tapered, batch)
+            _taper(signals, first * self.hop, self.hop, self._taper, tapered, batch)
             _sum_bands(np.fft.rfft(tapered), self._weights, self._spans, batch)
         return slices
 
@@ -113,23 +117,30 @@ def _spectrum(clip: np.ndarray, window: int) -> np.ndarray:
 
 
 @kernel
-def _taper(samples: np.ndarray, hop: int, taper: np.ndarray, tapered: np.ndarray, slices: np.ndarray) -> None:
+def _taper(
+    signals: np.ndarray, start: int, hop: int, taper: np.ndarray, tapered: np.ndarray, slices: np.ndarray
+) -> None:
     """Take each window's mean out, and fade its ends. A missing sample counts as the mean."""
     count, channels, _ = tapered.shape
     for row in range(count):
         for channel in range(channels):
-            window, out = samples[row * hop :, channel], tapered[row, channel]
-            # Sums are taken from one of the samples, so that a flat window leaves exactly nothing.
-            origin = window[0] if abs(window[0]) <= LARGEST_SAMPLE else 0.0
-            total = weight = 0.0
-            for at in range(len(taper)):
-                if abs(window[at]) <= LARGEST_SAMPLE:
-                    total += taper[at] * (window[at] - origin)
-                    weight += taper[at]
-            mean = origin + total / weight if weight else 0.0
+            window, out = signals[channel][start + row * hop :], tapered[row, channel]
+            mean = _mean(window, taper)
             for at in range(len(taper)):
                 out[at] = taper[at] * (window[at] - mean) if abs(window[at]) <= LARGEST_SAMPLE else 0.0
             slices[row, channel - channels] = mean
+
+
+@helper
+def _mean(window: np.ndarray, taper: np.ndarray) -> float:
+    """Sums are taken from one of the samples, so that a flat window leaves exactly nothing."""
+    origin = window[0] if abs(window[0]) <= LARGEST_SAMPLE else 0.0
+    total = weight = 0.0
+    for at in range(len(taper)):
+        if abs(window[at]) <= LARGEST_SAMPLE:
+            total += taper[at] * (window[at] - origin)
+            weight += taper[at]
+    return origin + total / weight if weight else 0.0
 
 
 @kernel

@@ -18,7 +18,7 @@ _SIGNED_SHARE = 0.1  # of the power
 def encoder_for(recordings: Recordings, targets: np.ndarray, kind: Kind | None) -> EventEncoder | StateEncoder:
     """Unless `kind` says, clips are of states if most of them are steady from start to end."""
     clips, rate = recordings.clips, recordings.sample_rate
-    bands = Bands.for_clips(clips, rate, proportional=False)
+    bands = Bands.for_clips(clips, rate, events=False)
     sample = np.argsort(targets, kind="stable")[:: -(-len(clips) // _SURVEYED_CLIPS)]
     surveyed = [bands.slices(clips[row][: _SURVEYED_WINDOWS * bands.window]) for row in sample]
     powers = [slices[:, : -bands.channels] for slices in surveyed]

@@ -19,7 +19,7 @@ _PAUSE_S, _SHORTEST_PAUSE, _USUAL_PAUSE = 0.18, 4, 24  # the last two in slices
 _APART = 90  # slices of quiet that part two examples in one clip
 _WEAKEST_EXAMPLE = 10**-1.2  # of the energy of the strongest in its clip
 _SHORTEST_SPAN = 400
-_USUAL_SPREAD, _LEAST_SPREAD, _TOLERANCE = 0.3, 0.12, 0.82
+_USUAL_SPREAD, _LEAST_SPREAD, _TOLERANCE = 0.3, 0.2, 0.82
 _TIME_ZONES = (4, 1, 8)  # the first is usual; fewer forgive more in timing
 _MOST_BAND_ZONES = 24
 _GROWTH_PICTURES, _TRIAL_PICTURES = 2000, 400
@@ -36,7 +36,7 @@ class EventEncoder(RecordingEncoder, frozen=True, tag="events"):
 
     @classmethod
     def for_clips(cls, clips: Sequence[np.ndarray], sample_rate: float, signed: bool) -> Self:
-        bands = Bands.for_clips(clips, sample_rate, proportional=True)
+        bands = Bands.for_clips(clips, sample_rate, events=True)
         encoder = cls((bands.channels,), bands, signed, _SHORTEST_SPAN)
         longest = 2 ** pictures.octaves(encoder.trace(clips[:: 1 + len(clips) // _TRIAL_PICTURES])).max()
         return replace(encoder, span=int(np.clip(3 * longest, _SHORTEST_SPAN, LONGEST_SPAN)))
@@ -54,6 +54,16 @@ class EventEncoder(RecordingEncoder, frozen=True, tag="events"):
 
     def traces_in(self, clip: np.ndarray) -> np.ndarray:
         return np.array(self._pictures(clip, _WEAKEST_EXAMPLE))
+
+    def with_sway(self, slices: np.ndarray, resting: np.ndarray) -> np.ndarray:
+        """Count each mean's distance from its `resting` value as power in the lowest band, or a slow push has none."""
+        if not self.signed:
+            return slices
+        channels, swayed = self.bands.channels, slices.copy()
+        swayed[:, : -channels : self.bands.count] += np.square(
+            slices[:, -channels:] - np.median(resting[:, -channels:], axis=0)
+        )
+        return swayed
 
     def varied(self, traces: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         return pictures.varied(traces, self.bands.channels, rng)
@@ -90,7 +100,9 @@ class EventEncoder(RecordingEncoder, frozen=True, tag="events"):
         detectors.check(self.weights)
 
     def _pictures(self, clip: np.ndarray, weakest: float) -> list[np.ndarray]:
-        slices = self.bands.slices(clip)
+        # Windows slide onto the clip and off it, as they would in a stream.
+        slices = self.bands.slices(np.pad(clip, ((self.bands.window * 3 // 4,) * 2, (0, 0)), "edge"))
+        slices = self.with_sway(slices, slices[[0, -1]])
         powers = slices[:, : -self.bands.channels]
         found = Activity.in_clip(powers)
         runs = [found.fringed(*run, _USUAL_PAUSE) for run in found.runs(_APART)]

@@ -11,18 +11,21 @@ from numpy.typing import ArrayLike
 from rtsnn.chunks import check_chunk
 from rtsnn.errors import InputError
 from rtsnn.fhn import checkpoint
-from rtsnn.fhn.denoiser import Denoiser
+from rtsnn.fhn import denoiser as denoising
+from rtsnn.fhn.denoiser import Denoiser, Footprint
 from rtsnn.memory.classifier import Classifier
 from rtsnn.memory.hearing.activity import loudness
-from rtsnn.memory.hearing.bands import LARGEST_SAMPLE, Analyser
+from rtsnn.memory.hearing.bands import HOPS, LARGEST_SAMPLE, Analyser
 from rtsnn.memory.hearing.events import EventEncoder
 from rtsnn.memory.hearing.spotters import MEMORY, EventSpotter, StateSpotter
 from rtsnn.memory.hearing.states import StateEncoder
 from rtsnn.memory.recordings import as_floats, as_rate, check_rates
 from rtsnn.results import Event
+from rtsnn.settings import Settings, parse_settings
 
 _VERSION = 1
 _BATCH = 32  # slices measured at a time
+_FRAME_STEPS, _SLICE_STEPS = 32, 800  # work, in the steps of a denoiser's node
 _AUDIO_RATES = 8_000, 192_000
 _PLACE = np.dtype([(name, np.int64) for name in ("origin", "waiting", "slices", "due")])
 """The frame at which slice 0 starts, frames not yet measured, slices measured, and slices until the next look."""
@@ -55,8 +58,9 @@ class Listener:
         bands = _encoder_of(model).bands
         self.model, self.channels = model, bands.channels
         self.sample_rate = as_rate((model.sample_rate or bands.sample_rate) if sample_rate is None else sample_rate)
-        preset = "audio" if _AUDIO_RATES[0] <= self.sample_rate <= _AUDIO_RATES[1] else "sensor"
-        self._denoiser = Denoiser(self.sample_rate, preset, self.channels) if denoise else None
+        self._denoiser = (
+            Denoiser.from_settings(_denoiser_settings(self.sample_rate, self.channels)) if denoise else None
+        )
         self._lag = self._denoiser.latency if self._denoiser else 0
         self._frames, self._signature = 0, b""
         self._adopt()
@@ -210,6 +214,24 @@ class Listener:
         if not (counts_agree and on_schedule and in_range):
             raise InputError(checkpoint.UNREACHABLE)
         return arrays
+
+
+def footprint(model: Classifier, sample_rate: float, denoise: bool) -> Footprint:
+    """About how much memory a listener takes, and its work for each frame, without opening it."""
+    encoder = _encoder_of(model)
+    bands = encoder.bands
+    check_rates(sample_rate, bands.sample_rate)
+    hop = max(round(bands.hop_s * sample_rate), 1)
+    values = bands.channels * ((_BATCH + HOPS) * hop + encoder.span * (bands.count + 2))
+    ahead = denoising.footprint(_denoiser_settings(sample_rate, bands.channels)) if denoise else Footprint(0, 0)
+    return Footprint(
+        8 * values + ahead.state_bytes, bands.channels * (_FRAME_STEPS + _SLICE_STEPS // hop) + ahead.node_steps
+    )
+
+
+def _denoiser_settings(sample_rate: float, channels: int) -> Settings:
+    preset = "audio" if _AUDIO_RATES[0] <= sample_rate <= _AUDIO_RATES[1] else "sensor"
+    return parse_settings({"preset": preset, "sample_rate": sample_rate, "channels": channels})
 
 
 def _encoder_of(model: Classifier) -> EventEncoder | StateEncoder:

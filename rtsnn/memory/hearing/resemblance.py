@@ -5,7 +5,7 @@ import numpy as np
 from rtsnn.memory.assemblies import Pool
 from rtsnn.memory.hearing.encoder import RecordingEncoder
 
-_RECALLED = 6
+_ASKED, _RECALLED = 3, 6  # classes, and memories of each
 _SAMPLED, _FELLOWS = 12, 4  # a class's spread is from each of so many examples to the nearest of so many others
 _BORROWED = 3  # examples' worth of the other classes' spread
 _STEEPNESS = 8
@@ -23,12 +23,22 @@ class Resemblance:
 
     def of(self, traces: np.ndarray, codes: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """From 0 to 1, and a half at the limit of each target class."""
-        excess = np.empty(len(traces))
-        for row, target in enumerate(targets.tolist()):
-            pool = self._pools[target]
-            recalled = np.argsort(-pool.similarity(codes[row : row + 1])[0], kind="stable")[:_RECALLED]
-            excess[row] = self._encoder.distances(traces[row], pool.traces[recalled]).min() / self._limits[target]
+        rows = zip(traces, codes, targets.tolist(), strict=True)
+        excess = [self._distance(trace, code, target) / self._limits[target] for trace, code, target in rows]
         return 1 / (1 + np.minimum(excess, 100) ** _STEEPNESS)
+
+    def penalties(self, trace: np.ndarray, code: np.ndarray, potentials: np.ndarray) -> np.ndarray:
+        """The logarithm of how much further each class's memories are than the nearest. Only leaders are asked."""
+        leaders = np.argsort(-potentials, kind="stable")[:_ASKED]
+        distances = np.log([self._distance(trace, code, target) + 1e-3 for target in leaders])
+        penalties = np.full(len(potentials), distances.max())
+        penalties[leaders] = distances
+        return penalties - distances.min()
+
+    def _distance(self, trace: np.ndarray, code: np.ndarray, target: int) -> float:
+        pool = self._pools[target]
+        recalled = np.argsort(-pool.similarity(code[None])[0], kind="stable")[:_RECALLED]
+        return float(self._encoder.distances(trace, pool.traces[recalled]).min())
 
     def _spreads(self, traces: np.ndarray) -> list[float]:
         """With a fixed number of fellows, a class's spread does not shrink as its examples grow in number."""

@@ -41,7 +41,7 @@ class EventSpotter:
     def look(self, memory: np.void, recent: np.ndarray, now: int, final: bool) -> tuple[list[Spotted], int]:
         """What has ended by slice `now`, and in how many slices something else could have."""
         pause, first = self._encoder.pause, now - len(recent)
-        slices, levels = recent[:, :-1], recent[:, -1]
+        slices, levels = self._encoder.with_sway(recent[:, :-1], recent[:, :-1]), recent[:, -1]
         powers = slices[:, : -self._encoder.bands.channels]
         activity = Activity.in_clip(powers) if final and first == 0 else Activity.in_stream(powers, levels)
         spotted: list[Spotted] = []

@@ -1,0 +1,72 @@
+"""Flags that say how to read an input, and ending a live one."""
+
+import argparse
+import csv
+import math
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+from threading import Event
+
+from rtsnn.io.recording import TIME_UNITS, ReadOptions
+
+_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+
+
+def add_input_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("input (needed only where the file does not say)")
+    group.add_argument("--rate", type=_rate, metavar="HZ", help="samples a second")
+    group.add_argument("--columns", type=_names, metavar="A,B", help="the columns to use, by name or number from 1")
+    group.add_argument("--time", metavar="COLUMN", help="the time column, or 'none'")
+    group.add_argument("--time-unit", choices=TIME_UNITS, help="the unit of the time column")
+    group.add_argument("--separator", type=_separator, metavar="CHAR", help="between cells: a character, tab or space")
+    group.add_argument("--format", help="of raw samples: s16le, s24le, s32le, f32le, f64le, u8, ...")
+    group.add_argument("--channels", type=int, metavar="N", help="of raw samples (default: 1)")
+
+
+def read_options(args: argparse.Namespace) -> ReadOptions:
+    return ReadOptions(**{field.name: getattr(args, field.name) for field in fields(ReadOptions)})
+
+
+@contextmanager
+def stop_on_signal(live: bool) -> Iterator[Event]:
+    """Ctrl-C is how a live recording ends, so the first one finishes the output instead of discarding it."""
+    stop = Event()
+    usual = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM) if live}
+
+    def restore() -> None:
+        for number, handler in usual.items():
+            signal.signal(number, handler)
+
+    def finish(*_: object) -> None:
+        stop.set()
+        restore()
+
+    for number in usual:
+        signal.signal(number, finish)
+    try:
+        yield stop
+    finally:
+        restore()
+
+
+def _rate(text: str) -> float:
+    try:
+        rate = float(text)
+    except ValueError:
+        rate = math.nan
+    if not 0 < rate < math.inf:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive number of samples a second")
+    return rate
+
+
+def _names(text: str) -> list[str]:
+    return next(csv.reader([text], skipinitialspace=True)) or [""]
+
+
+def _separator(text: str) -> str:
+    separator = _SEPARATORS.get(text, text)
+    if len(separator.encode(errors="replace")) != 1 or separator in '"\r\n':
+        raise argparse.ArgumentTypeError(f"{text!r} is not one character, 'tab' or 'space'")
+    return separator

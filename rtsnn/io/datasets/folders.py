@@ -1,0 +1,38 @@
+"""Folders of example files, named for their labels."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from rtsnn.errors import InputError
+
+
+class Labelled(NamedTuple):
+    files: list[Path]
+    labels: np.ndarray
+    notes: tuple[str, ...]
+
+
+def listing(folder: Path) -> list[Path]:
+    """A folder's entries in order, without those that systems and tools hide there."""
+    return sorted(entry for entry in folder.iterdir() if not entry.name.startswith((".", "__MACOSX")))
+
+
+def holds_labels(path: Path) -> bool:
+    return path.is_dir() and any(entry.is_dir() for entry in listing(path))
+
+
+def files_under(path: Path) -> list[Path]:
+    """Every file in a folder and those below it; or a file by itself."""
+    return [file for entry in listing(path) for file in files_under(entry)] if path.is_dir() else [path]
+
+
+def by_label(root: Path, is_example: Callable[[Path], bool]) -> Labelled:
+    folders = {entry.name: list(filter(is_example, files_under(entry))) for entry in listing(root) if entry.is_dir()}
+    if not any(folders.values()):
+        raise InputError("has no folders of images or recordings; make one folder a label, as in words/yes/1.wav")
+    labels = np.repeat(list(folders), [len(files) for files in folders.values()])
+    notes = tuple(f"the folder {name!r} has no examples" for name, files in folders.items() if not files)
+    return Labelled([file for files in folders.values() for file in files], labels, notes)

@@ -1,0 +1,115 @@
+"""Sound files, sensor tables and arrays as a model's recordings, through the denoiser's readers."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from statistics import median_low
+from threading import Event
+from typing import NamedTuple
+
+import numpy as np
+
+from rtsnn.errors import InputError
+from rtsnn.io import sound
+from rtsnn.io.datasets.dataset import Dataset, Wanted
+from rtsnn.io.formats import TABLE_SUFFIXES, is_pipe, open_source
+from rtsnn.io.recording import Source, naming, plural
+from rtsnn.memory.recordings import UNKNOWN_RATE, Recordings, as_recordings, resampled
+
+_SAME_RATE = 0.01  # loggers' clocks differ by less than this
+
+
+class _Clip(NamedTuple):
+    samples: np.ndarray
+    sample_rate: float | None
+    names: tuple[str, ...]
+    """Empty unless a table's header gives them."""
+    is_sound: bool
+
+
+def is_sound(path: Path) -> bool:
+    return path.suffix.lower() in sound.SUFFIXES
+
+
+def is_timed_table(path: Path, wanted: Wanted) -> bool:
+    """Whether a table says when its rows were measured."""
+    with suppress(InputError):
+        if path.suffix.lower() in TABLE_SUFFIXES:
+            with open_source(path, wanted.reading) as source:
+                return source.sample_rate is not None and not source.rate_is_guess
+    return False
+
+
+@contextmanager
+def open_recording(path: Path, wanted: Wanted, stop: Event | None = None) -> Iterator[Source]:
+    """Open a file or a pipe. A table gives the columns that the model knows, if it has them all."""
+    with ExitStack() as stack:
+        source = None
+        if wanted.features and not wanted.reading.columns and not is_pipe(path):
+            with suppress(InputError):
+                source = stack.enter_context(open_source(path, replace(wanted.reading, columns=wanted.features)))
+        yield source or stack.enter_context(open_source(path, wanted.reading, stop))
+
+
+def to_channels(samples: np.ndarray, names: Sequence[str], wanted: Wanted, is_sound: bool) -> np.ndarray:
+    """The model's channels: by name, else in order. Sound is mixed down to one, or spread from one."""
+    channels, folded = wanted.shape[0], [name.casefold() for name in names]
+    if wanted.features and all(name.casefold() in folded for name in wanted.features):
+        return samples[:, [folded.index(name.casefold()) for name in wanted.features]]
+    if samples.shape[1] == channels:
+        return samples
+    if is_sound and 1 in (channels, samples.shape[1]):
+        return np.repeat(samples.mean(axis=1, keepdims=True), channels, axis=1)
+    known = f" ({', '.join(wanted.features)})" if wanted.features else ""
+    raise InputError(f"has {plural(samples.shape[1], 'channel')}, not {channels}{known}; choose them with --columns")
+
+
+def read_clips(files: list[Path], wanted: Wanted) -> Recordings:
+    """A recording from each file, at the model's rate and channels, or else at those usual among them."""
+    if not files:
+        raise InputError("has no recordings; give sound files, sensor tables or .npy arrays")
+    if wanted.shape and not wanted.sample_rate:
+        raise InputError(f"the model takes examples of shape {wanted.shape}, not recordings; train a new one")
+    first = _read(files[0], wanted)
+    wanted = wanted if wanted.shape else replace(wanted, features=first.names)
+    clips = [first, *(_read(file, wanted) for file in files[1:])]
+    rates = [clip.sample_rate for clip in clips if clip.sample_rate]
+    rate = wanted.sample_rate or median_low(rates or [UNKNOWN_RATE])
+    wanted = replace(wanted, shape=wanted.shape or (min(clip.samples.shape[1] for clip in clips),))
+    alike = []
+    for file, clip in zip(files, clips, strict=True):
+        with naming(file):
+            samples, own = to_channels(clip.samples, clip.names, wanted, clip.is_sound), clip.sample_rate or rate
+            alike.append(samples if abs(own / rate - 1) < _SAME_RATE else resampled(samples, own, rate))
+    return as_recordings(Recordings(alike, rate, wanted.features or None), rate)
+
+
+def from_windows(windows: np.ndarray, wanted: Wanted) -> Recordings:
+    """An `(examples, frames)` or `(examples, frames, channels)` array."""
+    return as_recordings(windows, wanted.reading.rate or wanted.sample_rate or UNKNOWN_RATE)
+
+
+def read_labelled_log(path: Path, wanted: Wanted) -> Dataset:
+    """One table with a label on every row: each run of one label is a recording."""
+    from rtsnn.io.datasets.tables import read_labels
+
+    heading, labels = read_labels(path, wanted)
+    if not wanted.shape:
+        signals = tuple(name for name in _read(path, wanted).names if name != heading)
+        wanted = replace(wanted, reading=replace(wanted.reading, columns=wanted.reading.columns or signals or None))
+    log = read_clips([path], wanted)
+    changes = np.flatnonzero(labels[1:] != labels[:-1]) + 1
+    clips = np.split(log.clips[0], changes * len(log.clips[0]) // len(labels))
+    notes = (f"labels are from {heading!r}, and each run of one label is a recording",)
+    return Dataset(replace(log, clips=clips), labels[np.r_[0, changes]], notes)
+
+
+def _read(path: Path, wanted: Wanted) -> _Clip:
+    with open_recording(path, wanted) as source:
+        blocks = [block.samples for block in source.blocks() if len(block.samples)]
+        if not blocks:
+            raise InputError("has no samples; record it again, or remove it")
+        named = not all(name.startswith(("channel ", "column ")) for name in source.names)
+        names = tuple(source.names) if named else ()
+        return _Clip(np.concatenate(blocks), source.sample_rate, names, isinstance(source, sound.SoundSource))

@@ -1,0 +1,54 @@
+"""A listener as one of the classifier daemon's streams."""
+
+from typing import Any
+
+import msgspec
+
+from rtsnn.errors import InputError
+from rtsnn.memory.hearing.listener import Listener, footprint
+from rtsnn.memory.store import Store
+from rtsnn.protocol.classifier import ListenerSettings
+from rtsnn.protocol.streams import Chunk, Flush, Reset, Result, Step
+from rtsnn.server.service import Blueprint
+
+
+def plan_listener(store: Store, given: dict[str, Any]) -> Blueprint:
+    try:
+        settings = msgspec.convert(given, ListenerSettings)
+    except msgspec.ValidationError as error:
+        raise InputError(f"bad setting for a listener: {str(error).replace('$.', '')}") from None
+    cost = footprint(store.classifier, settings.sample_rate, settings.denoise)
+    if settings.channels != (channels := store.classifier.n_features_in_):
+        raise InputError(f"the model takes {channels} channel(s), not {settings.channels}; open the stream with those")
+    return Blueprint(
+        lambda: _HostedListener(store, settings), settings.sample_rate, channels, cost.node_steps, cost.state_bytes
+    )
+
+
+class _HostedListener:
+    """Each step is heard by the daemon's model of the moment, which its result names."""
+
+    def __init__(self, store: Store, settings: ListenerSettings) -> None:
+        self._store = store
+        self._listener = Listener(store.classifier, settings.sample_rate, denoise=settings.denoise)
+        self.latency = self._listener.latency
+
+    def apply(self, step: Step) -> Result:
+        if step.strength is not None:
+            raise InputError("a listener has no strength; leave it out")
+        listener = self._listener
+        listener.model, result = self._store.classifier, Result(model=self._store.hash)
+        match step:
+            case Chunk():
+                result.events = listener.process(step.samples.unpack())
+            case Flush():
+                result.events = listener.flush()
+            case Reset():
+                listener.reset()
+        return result
+
+    def checkpoint(self) -> bytes:
+        return self._listener.checkpoint()
+
+    def restore(self, state: bytes) -> None:
+        self._listener.restore(state)
