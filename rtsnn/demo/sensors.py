@@ -37,7 +37,7 @@ class Trial(NamedTuple):
 def heartbeats(frames: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """An ECG at 360 Hz, each beat a P wave, a QRS complex and a T wave; and the frame of each R peak."""
     peaks = np.cumsum(random.integers(265, 315, frames // 265))
-    peaks = peaks[peaks < frames - 150]
+    peaks = peaks[peaks < frames - 20]
     apart = np.arange(-150, 151)
     waves = (0.12, -60, 9), (-0.15, -9, 3), (1.2, 0, 4), (-0.25, 10, 3), (0.3, 90, 18)
     beat = np.sum([size * np.exp(-0.5 * ((apart - at) / width) ** 2) for size, at, width in waves], axis=0)
