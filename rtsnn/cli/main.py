@@ -22,6 +22,7 @@ COMMANDS = {
     "listen": "print the events in a file, a pipe, the microphone or a stream",
     "serve": "run a daemon in the foreground",
     "status": "show a daemon's streams, load and latency",
+    "watch": "show a running stream live: input, output, gates and events",
     "keygen": "make a CURVE key pair",
     "install-units": "install the systemd units and their configuration",
 }

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from rtsnn.errors import InputError
 from rtsnn.settings import PRESETS, Settings, parse_settings
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ def add_denoiser_arguments(parser: argparse.ArgumentParser, default_preset: str)
     group.add_argument(
         "--connect", nargs="?", const="", metavar="ENDPOINT", help="use a daemon: this one, or else the usual one"
     )
+    group.add_argument("--name", help="with --connect, let 'rtsnn watch' and other subscribers follow the stream")
     group.add_argument("--timeout-s", type=float, metavar="SECONDS", help="how long to wait for the daemon")
 
 
@@ -53,6 +55,8 @@ def denoiser_settings(args: argparse.Namespace, sample_rate: float, channels: in
 def open_denoiser(args: argparse.Namespace, settings: Settings) -> Iterator["Denoiser | RemoteDenoiser"]:
     """A denoiser in this process, or with `--connect` a stream on a daemon, which needs no Numba here."""
     if args.connect is None:
+        if args.name:
+            raise InputError("only a stream on a daemon can have a name; add --connect")
         from rtsnn.fhn.denoiser import Denoiser
 
         yield Denoiser.from_settings(settings)
@@ -60,7 +64,7 @@ def open_denoiser(args: argparse.Namespace, settings: Settings) -> Iterator["Den
     from rtsnn.client.denoiser import RemoteDenoiser
 
     patience = {} if args.timeout_s is None else {"timeout_s": args.timeout_s}
-    with RemoteDenoiser(args.connect or None, **patience, **msgspec.to_builtins(settings)) as remote:
+    with RemoteDenoiser(args.connect or None, name=args.name, **patience, **msgspec.to_builtins(settings)) as remote:
         yield remote
 
 

@@ -31,6 +31,10 @@ class Heard(NamedTuple):
     """Frames that the sender lost just before this chunk."""
     missed: int
     """Frames that this subscriber lost just before it, by reading too slowly or while the daemon restarted."""
+    input: np.ndarray | None = None
+    """With `inside=True`, the chunk that went in."""
+    gates: np.ndarray | None = None
+    """With `inside=True`, up to ten times a second: each node's gate, as `(channels, nodes)`."""
 
 
 class Noticed(NamedTuple):
@@ -54,15 +58,16 @@ class _Subscription(Generic[News]):
         endpoint: str | None,
         name: str,
         *,
+        inside: bool = False,
         timeout_s: float = TIMEOUT_S,
         key: KeySource | None = None,
         server_key: KeySource | None = None,
     ) -> None:
-        self._name = name
+        self._name, self._inside = name, inside
         self._last: Publication | None = None
         self._connection = Connection(endpoint, self._service, timeout_s=timeout_s, key=key, server_key=server_key)
         with self._connection.closed_on_error():
-            self._connection.call(Subscribe(name=name), Done)
+            self._connection.call(Subscribe(name=name, inside=inside), Done)
         self._renew_at = time.monotonic() + _RENEW_S
 
     def receive(self, wait_s: float = math.inf) -> News | None:
@@ -103,7 +108,7 @@ class _Subscription(Generic[News]):
         except RequestsLostError:
             self._renew_at = 0.0
         if not connection.awaited and time.monotonic() >= self._renew_at:
-            connection.send(Subscribe(name=self._name))
+            connection.send(Subscribe(name=self._name, inside=self._inside))
         return None
 
     def _news(self, message: Any, last: Any) -> News:
@@ -118,7 +123,9 @@ class Subscriber(_Subscription[Heard]):
     def _news(self, message: Published, last: Published | None) -> Heard:
         due = last.frame + last.samples.shape[0] if last and last.run == message.run else 0
         missed, timestamp = message.frame - due if last else 0, unpack_stamp(message.timestamp)
-        return Heard(message.samples.unpack(), message.sample_rate, message.frame, timestamp, message.gap, missed)
+        samples, raw, gates = message.samples.unpack(), message.input, message.gates
+        insides = raw.unpack() if raw else None, gates.unpack() if gates else None
+        return Heard(samples, message.sample_rate, message.frame, timestamp, message.gap, missed, *insides)
 
 
 class EventSubscriber(_Subscription[Noticed]):

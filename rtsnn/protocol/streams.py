@@ -105,6 +105,8 @@ class Close(Request, kw_only=True):
 class Subscribe(Request, kw_only=True):
     grant = "subscribe"
     name: Name
+    inside: bool = False
+    """Also send the input, and the gates from time to time."""
 
 
 class Publication(Reply, kw_only=True):
@@ -122,6 +124,8 @@ class Published(Publication, kw_only=True):
     samples: Array
     timestamp: Timestamp | None = None
     gap: int = 0
+    input: Array | None = None
+    gates: Array | None = None
 
 
 class Announced(Publication, kw_only=True):

@@ -31,7 +31,7 @@ class Dispatcher:
             case Close():
                 return self.streams.close(request, peer)
             case Subscribe():
-                self.streams.subscriptions.add(request.name, peer, caller, self.streams.limits.subscriptions)
+                self.streams.subscriptions.add(request, peer, caller, self.streams.limits.subscriptions)
                 return Done()
             case Hello():
                 return self._welcome(request, caller)

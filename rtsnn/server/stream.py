@@ -9,11 +9,23 @@ import msgspec
 from rtsnn.protocol.errors import LimitError
 from rtsnn.protocol.gaps import first_time, frames_missed
 from rtsnn.protocol.messages import MAX_COUNT, Limits
-from rtsnn.protocol.streams import Announced, Checkpoint, Chunk, Open, Position, Publication, Published, Result, Step
+from rtsnn.protocol.streams import (
+    Announced,
+    Checkpoint,
+    Chunk,
+    Inspect,
+    Open,
+    Position,
+    Publication,
+    Published,
+    Result,
+    Step,
+)
 from rtsnn.server.service import Blueprint
 
 _ENVELOPE_BYTES = 2**15  # room in a message for all but its samples or its state
 _WIDEST_SAMPLE_BYTES = 8
+_GATES_EVERY_S = 0.1  # reading them costs as much as a few hundred samples
 
 
 def frames_allowed(blueprint: Blueprint, limits: Limits) -> int:
@@ -38,7 +50,7 @@ class Stream:
         self.id, self.name = request.stream, request.name
         self.blueprint, self.max_frames = blueprint, max_frames
         self.peer, self.caller = peer, caller
-        self.used = time.monotonic()
+        self.used = self._gates_due = time.monotonic()
         self.processor = blueprint.build()
         self.position = Position()
         if request.checkpoint:
@@ -88,3 +100,14 @@ class Stream:
                 gap=result.gap,
             )
         ]
+
+    def with_insides(self, message: Publication, step: Step) -> Publication:
+        """Add the chunk that went in, and the gates unless they were sent a moment ago."""
+        if not (isinstance(message, Published) and isinstance(step, Chunk)):
+            return message
+        gates = None
+        if self.used >= self._gates_due:
+            self._gates_due = self.used + _GATES_EVERY_S
+            inspection = self.processor.apply(Inspect(nodes=True)).inspection
+            gates = inspection.nodes["gate"] if inspection and inspection.nodes else None
+        return msgspec.structs.replace(message, input=step.samples, gates=gates)

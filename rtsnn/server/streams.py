@@ -52,8 +52,8 @@ class Streams:
         stream.used = time.monotonic()
         frames = step.samples.shape[0] if isinstance(step, Chunk) else stream.processor.latency
         if frames * stream.blueprint.node_steps <= _INLINE_NODE_STEPS:
-            return self._account(stream, stream.advance(step))
-        return Job(partial(stream.advance, step), partial(self._account, stream))
+            return self._account(stream, step, stream.advance(step))
+        return Job(partial(stream.advance, step), partial(self._account, stream, step))
 
     def close(self, request: Close, peer: bytes) -> Done:
         if (stream := self._by_id.get(request.stream)) and stream.peer == peer:
@@ -137,11 +137,13 @@ class Streams:
             del self._by_peer[stream.peer]
         self.state_bytes -= stream.blueprint.state_bytes
 
-    def _account(self, stream: Stream, result: Result) -> Result:
+    def _account(self, stream: Stream, step: Step, result: Result) -> Result:
         self._counts["frames"] += stream.position.frame - result.frame
         if result.gap:
             self._counts["gap_frames"] = min(self._counts["gap_frames"] + result.gap, MAX_COUNT)
         if stream.name and self.subscriptions.count(stream.name):
             for message in stream.publications(result):
-                self.subscriptions.publish(message)
+                self.subscriptions.publish(message, inside=False)
+                if self.subscriptions.is_watched(stream.name):
+                    self.subscriptions.publish(stream.with_insides(message, step), inside=True)
         return result

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from rtsnn.protocol.codec import encode
 from rtsnn.protocol.errors import BusyError
-from rtsnn.protocol.streams import Publication
+from rtsnn.protocol.streams import Publication, Subscribe
 from rtsnn.server.link import Link
 from rtsnn.server.stats import Stats
 
@@ -13,31 +13,37 @@ class Subscriptions:
     def __init__(self, link: Link, stats: Stats) -> None:
         self._link = link
         self._stats = stats
-        self._by_name: dict[str, dict[bytes, str]] = {}
+        self._by_topic: dict[tuple[str, bool], dict[bytes, str]] = {}  # by name, and whether they look inside
 
     def count(self, name: str) -> int:
-        return len(self._by_name.get(name, ()))
+        return sum(len(self._by_topic.get((name, inside), ())) for inside in (False, True))
 
-    def add(self, name: str, peer: bytes, caller: str, limit: int) -> None:
+    def is_watched(self, name: str) -> bool:
+        return (name, True) in self._by_topic
+
+    def add(self, request: Subscribe, peer: bytes, caller: str, limit: int) -> None:
         """A name may be subscribed to before its stream exists, and again without effect."""
-        if peer not in self._by_name.get(name, ()) and self._total() >= limit:
+        topic = request.name, request.inside
+        if peer not in self._by_topic.get(topic, ()) and self._total() >= limit:
             self.keep(lambda peer, _: not self._link.is_gone(peer))
             if self._total() >= limit:
                 raise BusyError(f"the daemon has its limit of {limit} subscriptions; raise limits.subscriptions")
-        self._by_name.setdefault(name, {})[peer] = caller
+        self._by_topic.setdefault(topic, {})[peer] = caller
 
     def keep(self, wanted: Callable[[bytes, str], bool]) -> None:
         """End each subscription unless `wanted(peer, caller)`."""
-        self._by_name = {
-            name: kept
-            for name, subscribers in self._by_name.items()
+        self._by_topic = {
+            topic: kept
+            for topic, subscribers in self._by_topic.items()
             if (kept := {peer: caller for peer, caller in subscribers.items() if wanted(peer, caller)})
         }
 
-    def publish(self, message: Publication) -> None:
+    def publish(self, message: Publication, inside: bool) -> None:
         """A subscriber that has stopped reading misses the message, and sees that from the next one's number."""
+        if not (peers := self._by_topic.get((message.name, inside))):
+            return
         payload, gone = encode(message), set()
-        for peer in self._by_name.get(message.name, ()):
+        for peer in peers:
             failure = self._link.send(peer, payload)
             if failure == "stalled":
                 self._stats.counts["subscriber_drops"] += 1
@@ -47,4 +53,4 @@ class Subscriptions:
             self.keep(lambda peer, _: peer not in gone)
 
     def _total(self) -> int:
-        return sum(map(len, self._by_name.values()))
+        return sum(map(len, self._by_topic.values()))

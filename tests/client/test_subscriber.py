@@ -21,7 +21,7 @@ def test_a_subscriber_hears_the_clean_output_with_its_timestamps(daemon):
             remote.submit(noise(100), timestamp)
             cleaned, heard = remote.collect(), subscriber.receive(5)
             np.testing.assert_array_equal(heard.samples, cleaned.samples)
-            assert heard[1:] == (100, 100 * index, timestamp, 200 if index == 2 else 0, 0)
+            assert heard[1:6] == (100, 100 * index, timestamp, 200 if index == 2 else 0, 0)
 
 
 def test_a_stalled_subscriber_harms_nobody_and_can_tell_what_it_missed(daemon):
