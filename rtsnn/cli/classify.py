@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> None:
                     except InputError as error:
                         print(f"{name} is not drawn: {error}", file=sys.stderr)
     if drawn:
-        draw_recollections(args.plot, drawn, wanted.features)
+        draw_recollections(args.plot, drawn, () if wanted.kind else wanted.features, wanted.kind)
     elif args.plot:
         raise InputError(f"{args.plot} was not written, since no example fired a neuron")
 

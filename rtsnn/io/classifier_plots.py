@@ -15,12 +15,17 @@ if TYPE_CHECKING:
 
 _MOST_NAMED_FEATURES = 16
 _MOST_NUMBERED_CLASSES, _MOST_NAMED_CLASSES = 25, 70
+_RECORDING_AXES = {
+    "events": {"xlabel": "time", "ylabel": "pitch, then any motion"},
+    "states": {"xlabel": "bands from low to high, then flutter", "ylabel": "relative level"},
+}
 
 
 def draw_recollections(
     path: str | os.PathLike[str],
     rows: Sequence[tuple[str, Match | None, Recollection]],
     features: Sequence[str] = (),
+    kind: str | None = None,
 ) -> None:
     """For each named cue: itself, the spikes, the memory that it recalled and, if given, its match."""
     widths = [1, 1.9, 1, 1.1] if rows[0][1] else [1, 1.9, 1]
@@ -32,6 +37,10 @@ def draw_recollections(
             _draw_spikes(panels[1], memory)
             _draw_example(panels[2], memory.example, memory.cue, features)
             panels[2].set_title(f"3. The memory recalled\n{memory.similarity:.0%} alike, label: {_short(memory.label)}")
+            if kind:
+                for panel in panels[0], panels[2]:
+                    panel.set_axis_on()
+                    panel.set(xticks=[], yticks=[], **_RECORDING_AXES[kind])
             if match:
                 _draw_match(panels[3], match)
 

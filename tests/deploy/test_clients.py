@@ -12,6 +12,7 @@ import pytest
 from rtsnn import Denoiser
 from tests.daemons import Daemon
 from tests.raw import noise
+from tests.sound_server import running
 
 CLIENTS = Path(__file__).parents[2] / "clients"
 needs_node = pytest.mark.skipif(
@@ -55,3 +56,18 @@ def test_the_subscriber_example_hears_the_sensor_example(daemon):
         finally:
             subscriber.kill()
             sensor.kill()
+
+
+def test_the_events_example_hears_the_words_example():
+    with Daemon("classifier") as classifier:
+        options = {
+            "env": os.environ | {"RTSNN_CLASSIFIER": classifier.endpoint},
+            "stdout": subprocess.PIPE,
+            "text": True,
+        }
+        with (
+            running([sys.executable, CLIENTS / "events.py"], **options) as subscriber,
+            running([sys.executable, CLIENTS / "words.py"], **options) as sender,
+        ):
+            assert [sender.stdout.readline().split()[2] for _ in range(3)] == ["rising", "falling", "rising"]
+            assert subscriber.stdout.readline().endswith("missed 0\n")

@@ -10,19 +10,23 @@ import pytest
 
 from rtsnn import Classifier, InputError
 from tests.examples import blobs, digits
+from tests.recordings import call, clips, gait
 
+CALLS, CALL_LABELS = clips(call, ["up", "down"], each=3)
 KINDS = {
-    "image": ("standard", digits()[0][:30], digits()[1][:30]),
-    "features": ("standard", *blobs(each=5)),
-    "lif": ("patent", digits()[0][:30], digits()[1][:30]),
+    "image": ({}, digits()[0][:30], digits()[1][:30]),
+    "features": ({}, *blobs(each=5)),
+    "lif": ({"preset": "patent"}, digits()[0][:30], digits()[1][:30]),
+    "events": ({"sample_rate": 8000}, np.array([clip[:2400] for clip in CALLS]), CALL_LABELS),
+    "states": ({"sample_rate": 50}, *map(np.array, clips(gait, ["walking", "lying"], each=3))),
 }
 HEADER_BYTES = 44
 
 
 @pytest.fixture(params=KINDS)
 def saved(request, tmp_path):
-    preset, examples, labels = KINDS[request.param]
-    model = Classifier(preset, passes=3).fit(examples, labels)
+    settings, examples, labels = KINDS[request.param]
+    model = Classifier(**settings, passes=3).fit(examples, labels)
     model.save(path := tmp_path / "model.rtsnn")
     return path, model, examples, labels
 

@@ -20,6 +20,7 @@ _SHORTEST_WINDOW, _LONGEST_WINDOW = 8, 8192
 _WINDOWS_A_CLIP = 8
 _FEWEST_BANDS, _MOST_BANDS, _ALL_BANDS = 8, 40, 96  # a channel, and over all channels
 _FLATTENING = 0.25  # the power of the spectrum that bands are spaced by: 0 would space them evenly
+_ABOVE_NOISE = 30  # times a bin's lower quintile, which noise seldom reaches
 _KNEE = 20  # bins; above it, bands for events widen with frequency, as pitch and resonances shift in proportion
 _BATCH_SAMPLES = 2**16
 _SURVEYED_CLIPS, _SURVEYED_WINDOWS = 200, 64
@@ -43,7 +44,9 @@ class Bands(Part, frozen=True):
         window, channels = HOPS * round(window / HOPS), clips[0].shape[1]
         bins = np.arange(window // 2 + 1)
         surveyed = clips[:: -(-len(clips) // _SURVEYED_CLIPS)]
-        density = (np.mean([_spectrum(clip, window) for clip in surveyed], axis=0) + 1e-6 / window) ** _FLATTENING
+        density = (
+            np.mean([_spectrum(clip, window, events) for clip in surveyed], axis=0) + 1e-6 / window
+        ) ** _FLATTENING
         density /= np.sqrt(1 + events * bins / _KNEE)
         count = min(max(_ALL_BANDS // channels, _FEWEST_BANDS), _MOST_BANDS, window // 2 - 1)
         # Each band gets one bin, and the rest are shared out by density.
@@ -106,13 +109,14 @@ class Analyser:
         return slices
 
 
-def _spectrum(clip: np.ndarray, window: int) -> np.ndarray:
-    """The share of a clip's power in each bin, from windows spread over it."""
+def _spectrum(clip: np.ndarray, window: int, events: bool) -> np.ndarray:
+    """The share of a clip's power in each bin, from windows spread over it. An event's is what rises above the rest."""
     clip = np.pad(clip, ((0, max(window - len(clip), 0)), (0, 0)), "edge")
     windows = np.lib.stride_tricks.sliding_window_view(clip, window, axis=0)
     windows = windows[:: max(len(windows) // _SURVEYED_WINDOWS, window // 2)]
     swings = np.nan_to_num(windows - windows.mean(axis=2, keepdims=True))
-    power = np.square(np.abs(np.fft.rfft(swings * np.hanning(window)))).sum(axis=(0, 1))
+    power = np.square(np.abs(np.fft.rfft(swings * np.hanning(window)))).sum(axis=1)
+    power = np.maximum(power - events * _ABOVE_NOISE * np.quantile(power, 0.2, axis=0), 0).sum(axis=0)
     return power / (power.sum() or 1)
 
 
