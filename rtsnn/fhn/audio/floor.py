@@ -6,11 +6,11 @@ from rtsnn.jit import helper
 from rtsnn.lanes import FLOATS, WIDTH, Lanes, clip, lanes, load, minimum, record, store
 
 SPANS, SPAN_S = 4, 0.35  # a ring of minima; speech is taken to pause in each band within its length
-FOLLOW_S = 0.4
+FOLLOW_S = 0.25
 FLOOR = record("noise", minima=(FLOATS, SPANS))
 
-LEAST, MOST = 6.5, 55.0  # times the minimum
-STEP_UP = 2.6
+LEAST, MOST = 3.1, 29.0  # times the minimum
+STEP_UP = 2.1
 
 
 @helper

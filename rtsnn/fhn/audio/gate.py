@@ -38,28 +38,29 @@ from rtsnn.lanes import (
 )
 
 # Each cue's weight at these frequencies, and in between by interpolation.
+# benchmarks/audio_fit.py fits the weights, MEMORY_S, DOUBT and their like in floor.py and pitch.py.
 ANCHORS_HZ = 100, 800, 5000
 WEIGHTS = {
-    "window": (0.76, 0.87, 1.30),  # the band's covariance over the window, against its floor
-    "fresh": (0.59, -0.10, -0.21),  # its power in the newest slot, likewise
-    "lasting": (0.63, 0.22, 1.07),  # its power over the last second or so
-    "crest": (-0.51, -0.74, -0.89),  # its latest peak, which marks the tail of a click
-    "gate": (-1.35, -0.20, -2.48),  # its last vote
-    "neighbours": (0.72, 1.38, 1.12),  # `fresh`, averaged over its neighbours on the graph
-    "harmonic": (10.78, 7.30, 0.00),  # whether it lies on a harmonic of the likely pitch
-    "loudness": (-0.92, 0.31, 0.27),  # its power against the voice's recent peak
-    "headroom": (-0.36, 0.11, 0.39),  # that peak against its floor
-    "voice": (1.67, 2.29, -0.27),  # `fresh`, averaged over VOICE_HZ
-    "voice_lately": (0.65, -1.11, 0.02),  # the same, remembered
-    "hiss": (-0.64, 0.05, 0.76),  # `fresh`, averaged over HISS_HZ
-    "roughness": (-1.71, 0.70, 0.53),  # how far the voice's bands stand out from their neighbours
-    "youth": (8.27, 3.02, -1.74),  # 1 at first, while the floor may be speech; then it fades
-    "bias": (-2.55, -5.61, -5.05),
+    "window": (0.99, 1.13, 1.45),  # the band's covariance over the window, against its floor
+    "fresh": (0.15, -0.72, 0.29),  # its power in the newest slot, likewise
+    "lasting": (0.70, 0.24, 0.74),  # its power over the last syllable or so
+    "crest": (-0.02, -0.22, -0.89),  # its latest peak, which marks the tail of a click
+    "gate": (-0.80, -1.36, -2.28),  # its last vote
+    "neighbours": (0.94, 1.33, 0.63),  # `fresh`, averaged over its neighbours on the graph
+    "harmonic": (7.18, 7.64, 0.00),  # whether it lies on a harmonic of the likely pitch
+    "loudness": (-0.41, 1.08, -0.13),  # its power against the voice's recent peak
+    "headroom": (-0.41, 0.21, 0.52),  # that peak against its floor
+    "voice": (1.60, 2.16, -0.53),  # `fresh`, averaged over VOICE_HZ
+    "voice_lately": (0.39, -1.11, -0.66),  # the same, remembered
+    "hiss": (-0.81, -0.22, 0.27),  # `fresh`, averaged over HISS_HZ
+    "roughness": (-1.73, -0.13, 1.01),  # how far the voice's bands stand out from their neighbours
+    "youth": (20.01, 8.64, 3.89),  # 1 at first, while the floor may be speech; then it fades
+    "bias": (-3.02, -5.37, -4.91),
 }
-MEMORY_S = {"lasting": 1.2, "crest": 0.007, "voice": 0.039, "peak": 7.4}
+MEMORY_S = {"lasting": 0.36, "crest": 0.0097, "voice": 1.0, "peak": 6.2}
 YOUTH_S = 0.25
 SLOTS = 4
-DOUBT = 4.5  # at first the minimum may be speech, so the floor starts this many nats under it
+DOUBT = 0.2  # at first the minimum may be speech, so the floor starts this many nats under it
 VOICE_HZ, HISS_HZ = (100, 1000), (2000, 7000)
 
 BAND = record("gate gain glide correlation power fresh crest lasting", floor=floor.FLOOR, ring=(SUMS, SLOTS))

@@ -7,9 +7,9 @@ from rtsnn.lanes import WIDTH, Lanes, largest, load, maximum, rough_exp2, splat,
 
 BANDS = 24  # to about 1 kHz; higher bands are too wide to part harmonics
 PITCHES = 40
-MEMORY_S = 0.007
+MEMORY_S = 0.0078
 
-SHARPNESS = 4.0
+SHARPNESS = 4.3
 
 
 def combs(centres_hz: np.ndarray) -> np.ndarray:
