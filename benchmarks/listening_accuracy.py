@@ -109,7 +109,7 @@ def streams_table(digits: Digits, data: Path, recipe: Recipe) -> None:
     speakers = np.unique(digits.speakers)
     trials = [script(spare.where(spare.speakers == speaker), bike, 30) for speaker in speakers]
     streams = [script(test.where(test.speakers == speaker), rain, 30) for speaker in speakers]
-    for name, taught in ("five words among ten", [1, 3, 5, 7, 9]), ("one wake word among ten", [6]):
+    for name, taught in ("five words among ten", [1, 3, 5, 7, 9]), ('the wake word "six" among ten', [6]):
         few = lesson.where(np.isin(lesson.labels, taught) & (lesson.takes < 15))
         lessons = [few.where(few.speakers == speaker) for speaker in speakers]
         scores = [

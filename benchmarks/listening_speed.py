@@ -59,7 +59,7 @@ def main() -> None:
             row(f"{len(some.clips):,} words", *(f"{each:.2f}" for each in taken))
         heading("Times real time", "Python, 20 ms", "65,536 frames", "Socket, 20 ms", "65,536 frames", "Command")
         measure("Ten digits, 8 kHz", words, speech, DIGIT_RATE, Path(folder))
-        measure("Ten digits, 48 kHz", words, resampled(speech[:, None], DIGIT_RATE, 48_000), 48_000, Path(folder))
+        measure("Ten digits, 48 kHz", words, resampled(speech[:, None], DIGIT_RATE, 48_000)[:, 0], 48_000, Path(folder))
         measure(
             "Nine bearing faults, 12 kHz", machine, np.concatenate([*faults[1].values()]), BEARING_RATE, Path(folder)
         )

@@ -50,7 +50,7 @@ def open_classifier(args: argparse.Namespace) -> Iterator["Classifier | RemoteCl
         return
     from rtsnn.client.classifier import RemoteClassifier
 
-    with RemoteClassifier(args.connect or None, kind=getattr(args, "kind", None), **patience(args)) as remote:
+    with RemoteClassifier(args.connect or None, **patience(args)) as remote:
         yield remote
 
 

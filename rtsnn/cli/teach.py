@@ -24,7 +24,7 @@ from rtsnn.io.datasets.dataset import Dataset, Wanted
 from rtsnn.io.datasets.load import like, load_dataset, load_files
 from rtsnn.io.recording import plural
 from rtsnn.memory.examples import as_labels
-from rtsnn.memory.recordings import Recordings
+from rtsnn.memory.recordings import Kind, Recordings
 
 _MOST_TAKES, _LONGEST_TAKE_S = 100, 60
 _LEAST_RISE = 2.0  # from the usual tenth of a second of a take to its loudest, in amplitude
@@ -49,12 +49,12 @@ def run(args: argparse.Namespace) -> None:
 
         with sole_teacher(args.model):
             store = Store(args.model)
-            lesson = _read_lesson(args, wanted_by(store.classifier, args))
-            store.teach(lesson.examples, lesson.labels, kind=args.kind)
+            lesson, kind = _read_lesson(args, wanted_by(store.classifier, args))
+            store.teach(lesson.examples, lesson.labels, kind=kind)
             taught = wanted_by(store.classifier, args)
     else:
         with open_classifier(args) as remote:
-            lesson = _read_lesson(args, wanted_by(remote, args))
+            lesson, remote.kind = _read_lesson(args, wanted_by(remote, args))
             taught = wanted_by(remote.partial_fit(lesson.examples, lesson.labels), args)
     known = ", ".join(map(printable, taught.classes[:20])) + (", ..." if len(taught.classes) > 20 else "")
     print(
@@ -62,19 +62,20 @@ def run(args: argparse.Namespace) -> None:
     )
 
 
-def _read_lesson(args: argparse.Namespace, wanted: Wanted) -> Dataset:
+def _read_lesson(args: argparse.Namespace, wanted: Wanted) -> tuple[Dataset, Kind | None]:
     from_microphone = args.microphone or args.input_device
     if from_microphone and args.files:
         raise InputError("teach from files or from the microphone, not both at once")
     if from_microphone or args.files:
         as_labels([args.subject], 1)
         examples = _record(args, wanted) if from_microphone else load_files(args.files, wanted)
-        return Dataset(examples, like(np.full(len(examples), args.subject), wanted.classes))
+        kind = args.kind or ("events" if from_microphone and not wanted.kind else None)  # steady takes were left out
+        return Dataset(examples, like(np.full(len(examples), args.subject), wanted.classes)), kind
     if not (path := Path(args.subject)).exists():
         raise InputError(f"there is no data at {path}; if that is a label, add its example files, or --microphone")
     lesson = load_dataset(path, wanted, "train")
     print_notes(path, lesson)
-    return lesson
+    return lesson, args.kind
 
 
 def _record(args: argparse.Namespace, wanted: Wanted) -> Recordings:

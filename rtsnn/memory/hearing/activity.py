@@ -13,6 +13,7 @@ _LEVELLING = 0.3  # of the median band's background, added to all, so that the e
 _USUAL_SHARE = 0.3  # the quantile of salience that counts as 1
 _ONSET, _FRINGE = 1.9, 1.4
 _PEAK_SHARE, _HIGHEST_ONSET = 0.36, 30  # a loud sound raises the threshold by this share of its own height in dB
+_CROWDING = 6
 _FEWEST_QUIET, _LEAST_QUIET_SHARE = 20, 0.25  # slices, for a clip to have a background at all
 
 
@@ -55,6 +56,11 @@ class Activity(NamedTuple):
         active = since + np.flatnonzero(salience > min(max(peak**_PEAK_SHARE, _ONSET), _HIGHEST_ONSET))
         breaks = np.flatnonzero(active[1:] - active[:-1] > pause)
         return list(zip(active[[0, *(breaks + 1)]].tolist(), (active[[*breaks, -1]] + 1).tolist(), strict=True))
+
+    def is_crowded(self, start: int, stop: int, pause: int) -> bool:
+        """Whether something nearly as strong came shortly before a run, as it does before a syllable of running talk."""
+        earlier = self.salience[max(start - 7 * pause // 3, 0) : max(start - pause // 3, 0)]
+        return bool(_CROWDING * earlier.max(initial=0) > self.salience[start:stop].max())
 
     def fringed(self, start: int, stop: int, reach: int, since: int = 0) -> slice:
         """A run with up to `reach` slices of its faint beginning and end."""

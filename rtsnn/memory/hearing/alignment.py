@@ -14,6 +14,7 @@ _LOUDNESS_WEIGHT = 0.3  # of the first cosine, since most events rise and fall a
 _STEADY_SHARE = 0.3  # of the mean spectrum, which is put down to the voice or the microphone
 _SLACK = 6  # steps by which one event may run ahead of the other
 _HOLDING_COST = 1.2
+_JITTER = 3  # slices; where they happen to fall changes a short event more than a long one
 _FREE_OCTAVES, _OCTAVE_COST = 0.3, 0.3  # of difference in length
 
 
@@ -24,6 +25,7 @@ def distances(picture: np.ndarray, others: np.ndarray, channels: int) -> np.ndar
     aligned = np.empty(len(others))
     _align(steps[0], steps[1:], np.empty((2, steps.shape[1] + 1)), aligned)
     octaves = pictures.octaves(every)
+    aligned /= 1 + _JITTER / np.maximum(2 ** octaves[1:], 2 * _JITTER)
     return aligned * np.exp(_OCTAVE_COST * np.maximum(np.abs(octaves[1:] - octaves[0]) - _FREE_OCTAVES, 0))
 
 

@@ -19,6 +19,7 @@ Judge = Callable[[np.ndarray], tuple[int, float, float]]
 MEMORY = np.dtype([(name, np.int64) for name in ("settled", "current", "candidate", "streak", "strange")])
 """What a spotter carries between looks. Classes are numbered from 1 here, and 0 is none."""
 
+_KNOWN, _KNOWN_IN_A_CROWD = 0.5, 0.93  # familiarities
 _CONFIRMATIONS = 3  # looks in a row
 _LOST = 0.1  # a familiarity under which the last state has clearly ended
 _SURE = 0.7  # the probability that a change of state needs
@@ -53,7 +54,9 @@ class EventSpotter:
             memory["settled"] = first + since
             picture = pictures.paint(slices[whole], activity.background, self._encoder.signed)
             target, probability, familiarity = self._judge(picture)
-            if familiarity >= 0.5:
+            amid_strangers = not memory["current"] and activity.is_crowded(start, stop, pause)
+            memory["current"] = target + 1 if familiarity >= (_KNOWN_IN_A_CROWD if amid_strangers else _KNOWN) else 0
+            if memory["current"]:
                 spotted.append(Spotted(target, probability * familiarity, first + whole.start, first + whole.stop))
         return spotted, pause
 
@@ -72,7 +75,7 @@ class StateSpotter:
         memory["strange"] = memory["strange"] + 1 if familiarity < _LOST else 0
         if memory["strange"] >= _CONFIRMATIONS:
             memory["current"] = 0
-        heard = target + 1 if familiarity >= 0.5 and probability >= _SURE else 0
+        heard = target + 1 if familiarity >= _KNOWN and probability >= _SURE else 0
         if heard != memory["candidate"]:
             memory["candidate"], memory["streak"], memory["settled"] = heard, 0, now - len(recent)
         memory["streak"] += 1

@@ -136,3 +136,10 @@ def test_it_needs_a_model_of_recordings():
     for model, complaint in (Classifier(), "learnt nothing"), (Classifier().fit(*blobs()), "recordings"), ("a", "load"):
         with pytest.raises(InputError, match=complaint):
             Listener(model)
+
+
+def test_knocks_in_quick_succession_are_each_reported():
+    model = Classifier(sample_rate=RATE).fit(*clips(made.knock, ["door", "glass"]))
+    knocks, labels = clips(made.knock, ["door", "glass"], each=3, seed=1)
+    stream, _ = amid([np.concatenate([np.pad(knock, (0, RATE // 8)) for knock in knocks])])
+    assert labels_of(hear(Listener(model), stream)) == list(labels)
