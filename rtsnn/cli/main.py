@@ -6,6 +6,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from types import ModuleType
 from typing import NoReturn
 
 from rtsnn.errors import RtsnnError
@@ -33,8 +34,7 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: {message}; see '{self.prog} --help'\n")
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv) or ["--help"]
+def parse(words: Sequence[str]) -> tuple[ModuleType, argparse.Namespace]:
     parser = _Parser(prog="rtsnn", description="A real-time spiking denoiser and classifier.")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
@@ -43,6 +43,12 @@ def main(argv: Sequence[str] | None = None) -> int:
             command = import_module(f"rtsnn.cli.{name.replace('-', '_')}")
             command.add_arguments(subparser)
     args = parser.parse_args(words)
+    return command, args
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv) or ["--help"]
+    command, args = parse(words)
     if not getattr(args, "quiet", False):
         compiling = logging.getLogger("rtsnn.jit")
         compiling.handlers, compiling.propagate = [logging.StreamHandler()], False
