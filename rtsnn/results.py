@@ -46,7 +46,7 @@ class Recollection:
     cue_spikes: np.ndarray
     """The neurons that the cue fired by itself."""
     example: np.ndarray
-    """The remembered example, as the model stored it."""
+    """The remembered example, as the model stored it; for a recording, a grey picture of it."""
     cue: np.ndarray | None
     """The cue in the same form, unless it was a spike pattern."""
 

@@ -69,8 +69,8 @@ def _read_lesson(args: argparse.Namespace, wanted: Wanted) -> tuple[Dataset, Kin
     if from_microphone or args.files:
         as_labels([args.subject], 1)
         examples = _record(args, wanted) if from_microphone else load_files(args.files, wanted)
-        kind = args.kind or ("events" if from_microphone and not wanted.kind else None)  # steady takes were left out
-        return Dataset(examples, like(np.full(len(examples), args.subject), wanted.classes)), kind
+        lesson = Dataset(examples, like(np.full(len(examples), args.subject), wanted.classes))
+        return lesson, "events" if from_microphone and not wanted.kind else args.kind  # steady takes were left out
     if not (path := Path(args.subject)).exists():
         raise InputError(f"there is no data at {path}; if that is a label, add its example files, or --microphone")
     lesson = load_dataset(path, wanted, "train")

@@ -17,7 +17,7 @@ _MOST_NAMED_FEATURES = 16
 _MOST_NUMBERED_CLASSES, _MOST_NAMED_CLASSES = 25, 70
 _RECORDING_AXES = {
     "events": {"xlabel": "time", "ylabel": "pitch, then any motion"},
-    "states": {"xlabel": "bands from low to high, then flutter", "ylabel": "relative level"},
+    "states": {"xlabel": "bands, from low to high", "ylabel": "level, over 60 dB"},
 }
 
 

@@ -53,13 +53,13 @@ def open_recording(path: Path, wanted: Wanted, stop: Event | None = None) -> Ite
 
 
 def to_channels(samples: np.ndarray, names: Sequence[str], wanted: Wanted, is_sound: bool) -> np.ndarray:
-    """The model's channels: by name, else in order. Sound is mixed down to one, or spread from one."""
+    """The model's channels: by name, else in order. Sound is mixed down to mono, or mono spread to stereo."""
     channels, folded = wanted.shape[0], [name.casefold() for name in names]
     if wanted.features and all(name.casefold() in folded for name in wanted.features):
         return samples[:, [folded.index(name.casefold()) for name in wanted.features]]
     if samples.shape[1] == channels:
         return samples
-    if is_sound and 1 in (channels, samples.shape[1]):
+    if is_sound and (channels == 1 or (channels, samples.shape[1]) == (2, 1)):
         return np.repeat(samples.mean(axis=1, keepdims=True), channels, axis=1)
     known = f" ({', '.join(wanted.features)})" if wanted.features else ""
     raise InputError(f"has {plural(samples.shape[1], 'channel')}, not {channels}{known}; choose them with --columns")

@@ -58,7 +58,7 @@ class Activity(NamedTuple):
         return list(zip(active[[0, *(breaks + 1)]].tolist(), (active[[*breaks, -1]] + 1).tolist(), strict=True))
 
     def is_crowded(self, start: int, stop: int, pause: int) -> bool:
-        """Whether something nearly as strong came shortly before a run, as it does before a syllable of running talk."""
+        """Whether something nearly as strong came shortly before a run, as before a syllable of running talk."""
         earlier = self.salience[max(start - 7 * pause // 3, 0) : max(start - pause // 3, 0)]
         return bool(_CROWDING * earlier.max(initial=0) > self.salience[start:stop].max())
 

@@ -14,6 +14,7 @@ from rtsnn.memory.hearing.encoder import RecordingEncoder
 
 _RANGE = 1e-6  # of the mean power: fainter bands are all alike
 _MOST_PIECES = 256  # of one clip
+_SHOWN_DB = 30  # either side of the mean band
 _FLUTTER_BANDS = 4  # to a group
 _LEVEL_WEIGHT, _POSTURE_DB = 0.12, 10  # what a change of gain, and a channel's mean, count for beside the spectrum
 _USUAL_SPREAD_DB, _ALLOWANCE_DB, _TOLERANCE = 1.5, 3.0, 1.6
@@ -70,6 +71,12 @@ class StateEncoder(RecordingEncoder, frozen=True, tag="states"):
 
     def covers(self, traces: np.ndarray) -> bool:
         return self.rows.covers(traces)
+
+    def shown(self, trace: np.ndarray) -> np.ndarray:
+        """The spectrum as a square image, with a bar for each band."""
+        shares_db = trace[: self.bands.channels * self.bands.count]
+        heights_db = np.linspace(_SHOWN_DB, -_SHOWN_DB, len(shares_db))[:, None]
+        return np.where(heights_db <= shares_db, 255, 0).astype(np.uint8)
 
     def distances(self, trace: np.ndarray, others: np.ndarray) -> np.ndarray:
         squares, postures = np.square(others - trace), -1 - self.bands.channels
