@@ -15,7 +15,8 @@ from rtsnn.fhn.audio import bank, floor, gate, pitch
 from rtsnn.fhn.audio.bank import resonate
 from rtsnn.fhn.audio.preset import WINDOW_S
 from rtsnn.fhn.graph import REWIRING, link_weights
-from rtsnn.lanes import WIDTH, aligned, lanes, splat, store
+from rtsnn.lanes import lanes, splat, store
+from rtsnn.records import WIDTH, aligned
 
 Constants = dict[str, Any]
 """Each cue's weights at the anchors, and each other constant under its name in the preset."""

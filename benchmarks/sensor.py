@@ -12,7 +12,7 @@ from benchmarks.sensor_cases import Case, level_cases, sensor_cases, snr
 from benchmarks.sensor_peers import CAUSAL, LOOKING_AHEAD, Peer
 from rtsnn.fhn.population import Parts
 from rtsnn.fhn.sensor.preset import Sensor
-from rtsnn.lanes import aligned
+from rtsnn.records import aligned
 from rtsnn.settings import parse_settings
 
 RATE = 1000

@@ -4,8 +4,9 @@ import pytest
 
 from rtsnn import lanes as L  # noqa: N812
 from rtsnn.fhn import nodes
+from rtsnn.records import WIDTH, aligned, pack, record
 
-FIELDS = L.record("a b mixed chosen bounded", sums=(np.float32, (2,)))
+FIELDS = record("a b mixed chosen bounded", sums=(np.float32, (2,)))
 
 
 @numba.njit
@@ -21,8 +22,8 @@ def exercise(records, flat):
 @pytest.mark.parametrize("seed", range(5))
 def test_operations_match_numpy(seed):
     random = np.random.default_rng(seed)
-    records, flat = L.aligned(1, FIELDS), random.normal(size=24).astype(np.float32)
-    a, b = records["a"][0], records["b"][0] = random.normal(size=(2, L.WIDTH)).astype(np.float32)
+    records, flat = aligned(1, FIELDS), random.normal(size=24).astype(np.float32)
+    a, b = records["a"][0], records["b"][0] = random.normal(size=(2, WIDTH)).astype(np.float32)
     before = flat.copy()
     exercise(records, flat)
     np.testing.assert_allclose(records["mixed"][0], (a + 2) * b - np.sqrt(abs(a)) / b, rtol=1e-5, atol=1e-6)
@@ -38,12 +39,12 @@ def test_arithmetic_is_on_whole_vectors():
         node = L.lanes(records[0])
         node.a, node.b = nodes.step(node.a, node.b, node.mixed, L.lanes(constants[0]))
 
-    advance(L.aligned(1, FIELDS), L.pack(**nodes.discretise(np.ones(3), -1, 1, 1, 1, 1, 1)))
+    advance(aligned(1, FIELDS), pack(**nodes.discretise(np.ones(3), -1, 1, 1, 1, 1, 1)))
     assert "fdiv contract <8 x float>" in advance.inspect_llvm(advance.signatures[0])
 
 
 def test_packing_pads_with_zeros_and_starts_on_a_cache_line():
-    records = L.pack(rank=np.arange(1, 11), same=7)
+    records = pack(rank=np.arange(1, 11), same=7)
     assert records["rank"].ravel().tolist() == [*range(1, 11), *[0] * 6]
     assert records["same"].sum() == 70
     assert records.ctypes.data % 64 == 0

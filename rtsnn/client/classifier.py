@@ -7,6 +7,7 @@ from typing import Any, Self, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rtsnn.client.closing import Closing
 from rtsnn.client.connection import TIMEOUT_S, Connection, Expected
 from rtsnn.keys import KeySource
 from rtsnn.memory.examples import MAX_LABEL_LENGTH, Examples, accuracy, as_example, as_examples, as_labels, is_binary
@@ -19,7 +20,7 @@ from rtsnn.results import Match, Recollection
 _SENDABLE = frozenset(map(np.dtype, get_args(TypeName)))
 
 
-class RemoteClassifier:
+class RemoteClassifier(Closing):
     """Query and teach a daemon's model, with the methods and answers of `Classifier`.
 
     With no `endpoint` it tries $RTSNN_CLASSIFIER, this user's daemon, then the system's. Over tcp, `key` and
@@ -117,12 +118,6 @@ class RemoteClassifier:
 
     def close(self) -> None:
         self._connection.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def _describe(self, request: Request | None = None) -> wire.Description:
         self._described = self._connection.call(request or wire.Describe(), wire.Description)

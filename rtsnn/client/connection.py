@@ -3,11 +3,12 @@
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Self, TypeVar
+from typing import TypeVar
 
 import zmq
 
 from rtsnn.addresses import parse_endpoint
+from rtsnn.client.closing import Closing
 from rtsnn.client.dialer import Dialer, find_daemon
 from rtsnn.client.patience import Patience
 from rtsnn.errors import InputError
@@ -28,7 +29,7 @@ class RequestsLostError(DaemonError):
     """The unanswered requests will never be answered, and may or may not have been carried out."""
 
 
-class Connection:
+class Connection(Closing):
     """A `service` of None accepts any daemon. Use it from one thread at a time.
 
     While an answer is awaited it pings the daemon, so a restart is noticed at once and slow work is left in peace.
@@ -163,12 +164,6 @@ class Connection:
         except BaseException:
             self.close()
             raise
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def _post(self, request: Request) -> None:
         request.id = self._last_id = self._last_id + 1

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rtsnn.chunks import check_chunk
+from rtsnn.client.closing import Closing
 from rtsnn.client.connection import TIMEOUT_S, Connection
 from rtsnn.client.pieces import Stamp, join_samples, join_stamps, split
 from rtsnn.client.stream import SenderStream, Ticket
@@ -34,7 +35,7 @@ class Cleaned(NamedTuple):
         return cls(join_samples(results), join_stamps(results), sum(result.gap for result in results))
 
 
-class RemoteDenoiser:
+class RemoteDenoiser(Closing):
     """Clean a stream in a daemon. The output equals `Denoiser`'s, even if the daemon crashes and comes back.
 
     With no `endpoint` it tries $RTSNN_DENOISER, this user's daemon, then the system's. A `name` lets other programs
@@ -185,12 +186,6 @@ class RemoteDenoiser:
 
     def close(self) -> None:
         self._stream.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def _steps(self, chunk: ArrayLike, timestamp: Stamp | None = None, dropped: int = 0) -> list[Chunk]:
         samples = check_chunk(chunk, self._settings.channels)

@@ -1,11 +1,11 @@
 """`RemoteListener`: a `Listener` whose model and state live in a daemon."""
 
 from collections.abc import Sequence
-from typing import Self
 
 from numpy.typing import ArrayLike
 
 from rtsnn.chunks import check_chunk
+from rtsnn.client.closing import Closing
 from rtsnn.client.connection import TIMEOUT_S, Connection
 from rtsnn.client.pieces import split
 from rtsnn.client.stream import SenderStream
@@ -17,7 +17,7 @@ from rtsnn.protocol.streams import Flush, Reset, Step
 from rtsnn.results import Event
 
 
-class RemoteListener:
+class RemoteListener(Closing):
     """Listen with a daemon's model. Each of `Listener`'s events comes once, even if the daemon crashes and comes back.
 
     `endpoint`, `timeout_s` and the keys are as for `RemoteClassifier`. A `name` lets other programs subscribe to the
@@ -74,12 +74,6 @@ class RemoteListener:
 
     def close(self) -> None:
         self._stream.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def _call(self, steps: Sequence[Step]) -> list[Event]:
         results = self._stream.call(steps)

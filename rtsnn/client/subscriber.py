@@ -3,10 +3,11 @@
 import math
 import time
 from collections.abc import Iterator
-from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from rtsnn.client.closing import Closing
 from rtsnn.client.connection import TIMEOUT_S, Connection, RequestsLostError
 from rtsnn.client.pieces import Stamp, unpack_stamp
 from rtsnn.keys import KeySource
@@ -48,7 +49,7 @@ class Noticed(NamedTuple):
     """Events that this subscriber lost just before it, by reading too slowly or while the daemon restarted."""
 
 
-class _Subscription(Generic[News]):
+class _Subscription(Closing, Generic[News]):
     """A slow subscriber never holds up the sender: it misses messages, and is told. It gets none twice."""
 
     _service: ClassVar[str]
@@ -87,12 +88,6 @@ class _Subscription(Generic[News]):
 
     def close(self) -> None:
         self._connection.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def _listen(self, block: bool) -> Publication | None:
         connection = self._connection

@@ -1,17 +1,22 @@
-"""The last stage of every preset: blend the cleaned samples with the delayed input, and mark missing ones."""
+"""The last stage of every preset: blend in the delayed input, mark missing samples, and fit the caller's type."""
 
 import math
 
 import numpy as np
 
+from rtsnn.chunks import SAMPLE_TYPES
 from rtsnn.jit import helper, kernel
 
 BLEND = np.dtype([("frames", np.int64), ("missing", np.int64), ("strength", np.float64), ("target", np.float64)])
 MISSING = float(np.finfo(np.float64).max)  # stands for NaN in the delay line, so that all state stays finite
+CEILINGS = {dtype: float((np.iinfo if dtype.kind == "i" else np.finfo)(dtype).max) for dtype in SAMPLE_TYPES}
+_LARGEST_INTEGER = 2.0**31
 
 
 @kernel
-def blend(raw: np.ndarray, cleaned: np.ndarray, state_bytes: np.ndarray, line: np.ndarray, slew: float) -> None:
+def blend(
+    raw: np.ndarray, cleaned: np.ndarray, state_bytes: np.ndarray, line: np.ndarray, slew: float, ceiling: float
+) -> None:
     """cleaned = delayed + strength (cleaned - delayed), with `strength` moving to its target by `slew` a frame."""
     state, start = state_bytes.view(BLEND)[0], 0
     while start < len(raw):
@@ -25,7 +30,7 @@ def blend(raw: np.ndarray, cleaned: np.ndarray, state_bytes: np.ndarray, line: n
         state.missing += _mark_missing(run)
         if len(line):
             _swap(run, line[row : row + frames])
-        _mix(run, cleaned[start : start + frames], state.strength)
+        _mix(run, cleaned[start : start + frames], state.strength, ceiling)
         state.frames, start = state.frames + frames, start + frames
 
 
@@ -47,8 +52,10 @@ def _swap(run: np.ndarray, line: np.ndarray) -> None:
 
 
 @helper
-def _mix(run: np.ndarray, cleaned: np.ndarray, strength: float) -> None:
+def _mix(run: np.ndarray, cleaned: np.ndarray, strength: float, ceiling: float) -> None:
+    """Results saturate at the type's ceiling, and an integer type's are rounded."""
     delayed, result = run.flat, cleaned.flat
     for index in range(run.size):
         mixed = (1 - strength) * delayed[index] + strength * result[index]
+        mixed = min(max(np.rint(mixed) if ceiling < _LARGEST_INTEGER else mixed, -ceiling - 1), ceiling)
         result[index] = math.nan if delayed[index] == MISSING else mixed

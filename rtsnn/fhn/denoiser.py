@@ -1,7 +1,6 @@
 """`Denoiser` and `denoise`: one streaming interface over every preset."""
 
 import math
-from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from importlib import import_module
 from typing import Any, NamedTuple, Self
@@ -11,18 +10,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rtsnn.chunks import SAMPLE_TYPES, as_samples, check_chunk
-from rtsnn.cores import usable_cores
+from rtsnn.cores import share_out
 from rtsnn.errors import InputError
 from rtsnn.fhn import checkpoint
-from rtsnn.fhn.blend import BLEND, blend
+from rtsnn.fhn.blend import BLEND, CEILINGS, blend
 from rtsnn.fhn.population import Population
-from rtsnn.lanes import WIDTH, aligned
 from rtsnn.readout import NodeReadout
+from rtsnn.records import aligned
 from rtsnn.settings import PRESETS, Settings, parse_settings
 
 _SLICE_SAMPLES = 2**15  # long chunks go through in slices that stay in the cache
-_MIN_SLICE_FRAMES = 256
-_SHARED_NODE_STEPS = 2**18  # less work than this is not worth starting a thread for
+_MIN_SLICE_FRAMES = 1024
+_SHARED_NODE_STEPS = 2**18  # less work than this is not worth waking a thread for
 _FADE_S, _MIN_FADE_FRAMES, _MAX_FADE_FRAMES = 0.02, 32, 4096
 _FLOAT64 = np.dtype(np.float64)
 
@@ -94,17 +93,18 @@ class Denoiser:
             return samples.copy()
         self._form[0], self._form[1] = ord(dtype.char), samples.ndim - 1
         if frames <= self._slice:
-            return _narrow(self._clean(samples), dtype)
+            return self._clean(samples, dtype).astype(dtype, copy=False)
         result = np.empty(samples.shape, dtype)
         for start in range(0, frames, self._slice):
             part = slice(start, start + self._slice)
-            result[part] = _narrow(self._clean(samples[part]), dtype)
+            result[part] = self._clean(samples[part], dtype)
         return result
 
     def flush(self) -> np.ndarray:
         """End the stream: return its last `latency` frames, in the form of the last chunk, and start afresh."""
         shape = (self.latency, self._settings.channels) if self._form[1] else self.latency
-        tail = _narrow(self._clean(np.full(shape, np.nan)), np.dtype(chr(self._form[0])))
+        dtype = np.dtype(chr(self._form[0]))
+        tail = self._clean(np.full(shape, np.nan), dtype).astype(dtype)
         self.reset()
         return tail
 
@@ -140,32 +140,27 @@ class Denoiser:
         self._open(saved[0])
         self.restore(saved[1])
 
-    def _clean(self, samples: np.ndarray) -> np.ndarray:
-        """Every call into NumPy here costs as much as cleaning several samples, so there are few."""
+    def _clean(self, samples: np.ndarray, dtype: np.dtype) -> np.ndarray:
+        """Float64 values that fit `dtype`. Each call into NumPy costs as much as several samples, so there are few."""
+        if len(samples) >= self._shared_frames:
+            return self._clean_on_every_core(samples, dtype)
         cleaned = samples.astype(_FLOAT64, "C")
         table = cleaned if cleaned.ndim == 2 else cleaned[:, None]
         raw = table.copy()
-        if len(table) < self._shared_frames:
-            self._population.run(self._channels, table)
-        else:
-            self._run_on_every_core(table)
-        blend(raw, table, self._blend_bytes, self._line, self._slew)
+        self._population.run(self._channels, table)
+        blend(raw, table, self._blend_bytes, self._line, self._slew, CEILINGS[dtype])
         return cleaned
 
-    def _run_on_every_core(self, table: np.ndarray) -> None:
-        def run(first: int) -> None:
-            part = table[:, first : first + share].copy()
-            self._population.run(self._channels[first : first + share], part)
-            table[:, first : first + share] = part
+    def _clean_on_every_core(self, samples: np.ndarray, dtype: np.dtype) -> np.ndarray:
+        def run(channels: slice) -> None:
+            raw[:, channels] = part = samples[:, channels].astype(_FLOAT64, "C")
+            self._population.run(self._channels[channels], part)
+            cleaned[:, channels] = part
 
-        channels = table.shape[1]
-        # Channels that share a vector stay together, so that the number of cores cannot change a sample.
-        together = WIDTH if channels >= WIDTH else 1
-        share = together * math.ceil(channels / together / usable_cores())
-        with ThreadPoolExecutor(math.ceil(channels / share)) as pool:
-            others = pool.map(run, range(share, channels, share))
-            run(0)
-            list(others)
+        raw, cleaned = np.empty(samples.shape), np.empty(samples.shape)
+        share_out(run, samples.shape[1], self._population.together)
+        blend(raw, cleaned, self._blend_bytes, self._line, self._slew, CEILINGS[dtype])
+        return cleaned
 
 
 def denoise(recording: ArrayLike, sample_rate: float, preset: str = "sensor", **settings: Any) -> np.ndarray:
@@ -210,13 +205,3 @@ def _population(settings: Settings) -> Population:
 @lru_cache(maxsize=64)
 def _build(settings: Settings) -> Population:
     return import_module(f"rtsnn.fhn.{settings.preset}").build(settings)
-
-
-def _narrow(cleaned: np.ndarray, dtype: np.dtype) -> np.ndarray:
-    """Convert to the caller's type; integers round and saturate."""
-    if dtype is _FLOAT64:
-        return cleaned
-    if dtype.kind == "i":
-        limit = 2.0 ** (8 * dtype.itemsize - 1)
-        np.maximum(np.minimum(np.rint(cleaned, out=cleaned), limit - 1, out=cleaned), -limit, out=cleaned)
-    return cleaned.astype(dtype)

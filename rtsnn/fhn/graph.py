@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from rtsnn.jit import helper
-from rtsnn.lanes import WIDTH, Lanes, aligned, blocks_for, lanes, record, splat
+from rtsnn.lanes import Lanes, lanes, splat
+from rtsnn.records import WIDTH, aligned, blocks_for, record
 
 NEIGHBOURS = 4
 REWIRING = 0.2

@@ -5,8 +5,10 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from rtsnn.lanes import aligned
 from rtsnn.readout import NodeReadout
+from rtsnn.records import aligned
+
+_BYTE = np.dtype(np.uint8)
 
 
 class Parts(NamedTuple):
@@ -26,6 +28,8 @@ class Population(Protocol):
 
     nodes: int
     latency: int
+    together: int
+    """Channels are run in groups of this many, which must not be parted, or the cores would change the samples."""
 
     channel: np.dtype
     """One channel's whole state, as a record. It may come back from a client, with any finite floats and any
@@ -50,3 +54,8 @@ class Scratch(threading.local):
 def per_node(field: np.ndarray, nodes: int) -> np.ndarray:
     """A copy of a lane field as `(channels, nodes)`, without its padding."""
     return field.reshape(len(field), -1)[:, :nodes].copy()
+
+
+def as_bytes(state: np.ndarray) -> np.ndarray:
+    """A row of bytes for each channel, so that one compiled kernel serves records of any length."""
+    return np.ndarray((len(state), state.itemsize), _BYTE, state)

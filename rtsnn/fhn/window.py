@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from rtsnn.jit import helper
-from rtsnn.lanes import Lanes, clip, lanes, maximum, record, splat, sqrt
+from rtsnn.lanes import Lanes, clip, lanes, maximum, splat, sqrt
+from rtsnn.records import record
 from rtsnn.settings import StreamSettings
 
 SLOTS = 8

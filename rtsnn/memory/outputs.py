@@ -3,9 +3,10 @@
 import numpy as np
 
 from rtsnn.jit import helper, kernel
-from rtsnn.lanes import WIDTH, load, splat, store
+from rtsnn.lanes import load, splat, store
 from rtsnn.memory.bits import WORD, list_firing
 from rtsnn.memory.rule import strengthened, weakened
+from rtsnn.records import WIDTH
 
 MARGIN = 1.0  # a win by less than this potential a spike is learnt from, like a mistake
 

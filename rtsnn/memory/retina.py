@@ -3,7 +3,8 @@
 import numpy as np
 
 from rtsnn.jit import helper, kernel
-from rtsnn.lanes import WIDTH, Lanes, largest, load, maximum, minimum, splat, store
+from rtsnn.lanes import Lanes, largest, load, maximum, minimum, splat, store
+from rtsnn.records import WIDTH
 
 DIRECTIONS = WIDTH
 LATENCY_STEPS = 15

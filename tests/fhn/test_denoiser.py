@@ -93,13 +93,15 @@ def test_every_sample_type_gives_the_same_result_within_rounding(settings, dtype
     np.testing.assert_allclose(cleaned, denoise(counts, RATE, **settings), atol=0.5)
 
 
-@pytest.mark.parametrize("dtype", [np.int16, np.int32])
-def test_integers_saturate(dtype):
-    top = np.iinfo(dtype).max
+@pytest.mark.parametrize("dtype", [np.int16, np.int32, np.float32])
+def test_results_saturate(dtype):
+    top = float((np.finfo if dtype is np.float32 else np.iinfo)(dtype).max)
     railed = np.clip(1.5 * np.sin(np.arange(5000) / 9) + noise(5000, 0.05), -1, 1) * top
     exact = denoise(railed.astype(dtype).astype(float), RATE)
     assert exact.max() > top
-    np.testing.assert_allclose(denoise(railed.astype(dtype), RATE), np.clip(exact, -top - 1, top), atol=0.5, rtol=0)
+    np.testing.assert_allclose(
+        denoise(railed.astype(dtype), RATE), np.clip(exact, -top - 1, top), atol=0.5, rtol=1e-7 * (dtype is np.float32)
+    )
 
 
 def test_strength_zero_is_the_delayed_input(settings):
@@ -183,3 +185,12 @@ def test_short_recordings_keep_their_length(settings, frames):
 def test_a_bad_rate_is_refused(rate):
     with pytest.raises(ValueError, match="sample_rate"):
         Denoiser(rate)
+
+
+@pytest.mark.parametrize("channels", [2, 9, 40])
+def test_the_number_of_cores_changes_no_sample(settings, channels, monkeypatch):
+    outputs = []
+    for cores in 1, 3:
+        monkeypatch.setattr("rtsnn.cores.usable_cores", lambda cores=cores: cores)
+        outputs.append(denoise(stream(8000, channels), RATE, **settings))
+    np.testing.assert_array_equal(*outputs)

@@ -3,7 +3,8 @@ import numpy as np
 import pytest
 
 from rtsnn.fhn.graph import by_block, link_weights, neighbour_sum, ring_distances, watts_strogatz
-from rtsnn.lanes import WIDTH, store
+from rtsnn.lanes import store
+from rtsnn.records import WIDTH
 
 
 @pytest.mark.parametrize("nodes", [1, 2, 3, 5, 6, 13, 20, 100])

@@ -4,7 +4,8 @@ import pytest
 from scipy import integrate, stats
 
 from rtsnn.fhn import nodes, window
-from rtsnn.lanes import BITS, WIDTH, aligned, lanes, load, pack, record, splat, store
+from rtsnn.lanes import lanes, load, splat, store
+from rtsnn.records import BITS, WIDTH, aligned, pack, record
 
 
 @numba.njit

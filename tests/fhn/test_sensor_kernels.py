@@ -7,7 +7,8 @@ import pytest
 from rtsnn.fhn.graph import link_weights
 from rtsnn.fhn.population import WHOLE
 from rtsnn.fhn.sensor import bank, evidence, followers, gate, least_squares, trackers, wells
-from rtsnn.lanes import WIDTH, aligned, bundle, load, record
+from rtsnn.lanes import load
+from rtsnn.records import WIDTH, aligned, bundle, record
 from tests.fhn.signals import bits, noise, tones
 
 

@@ -7,7 +7,8 @@ import numpy as np
 from rtsnn.fhn.graph import neighbour_sum
 from rtsnn.fhn.nodes import flush_tiny
 from rtsnn.jit import helper
-from rtsnn.lanes import WIDTH, Lanes, lanes, maximum, pack, record, store
+from rtsnn.lanes import Lanes, lanes, maximum, store
+from rtsnn.records import WIDTH, pack, record
 
 LATENCY_S = 0.012
 COUPLING = 0.01

@@ -3,7 +3,8 @@
 from typing import Any
 
 from rtsnn.jit import helper
-from rtsnn.lanes import FLOATS, WIDTH, Lanes, clip, lanes, load, minimum, record, store
+from rtsnn.lanes import Lanes, clip, lanes, load, minimum, store
+from rtsnn.records import FLOATS, WIDTH, record
 
 SPANS, SPAN_S = 4, 0.35  # a ring of minima; speech is taken to pause in each band within its length
 FOLLOW_S = 0.25

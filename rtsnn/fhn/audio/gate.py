@@ -19,23 +19,20 @@ from rtsnn.fhn.graph import neighbour_sum
 from rtsnn.fhn.window import SUMS, correlation, moments
 from rtsnn.jit import helper
 from rtsnn.lanes import (
-    WIDTH,
     Lanes,
     absolute,
-    bundle,
     clip,
     lanes,
     load,
     maximum,
     minimum,
-    pack,
-    record,
     rough_exp2,
     rough_log2,
     splat,
     store,
     total,
 )
+from rtsnn.records import WIDTH, bundle, pack, record
 
 # Each cue's weight at these frequencies, and in between by interpolation.
 # benchmarks/audio_fit.py fits the weights, MEMORY_S, DOUBT and their like in floor.py and pitch.py.

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rtsnn.jit import helper
-from rtsnn.lanes import bundle, record
+from rtsnn.records import bundle, record
 
 _FIELDS = "last", "before", "offset", "level", "unit", "low", "high", "age", "adrift"
 INTAKE = record("", **dict.fromkeys(_FIELDS, np.float64))

@@ -3,7 +3,8 @@
 import numpy as np
 
 from rtsnn.jit import helper
-from rtsnn.lanes import WIDTH, Lanes, largest, load, maximum, rough_exp2, splat, store, total
+from rtsnn.lanes import Lanes, largest, load, maximum, rough_exp2, splat, store, total
+from rtsnn.records import WIDTH
 
 BANDS = 24  # to about 1 kHz; higher bands are too wide to part harmonics
 PITCHES = 40

@@ -4,17 +4,18 @@ import numpy as np
 
 from rtsnn.fhn.audio import bank, channel, gate, intake
 from rtsnn.fhn.graph import REWIRING, by_block, link_weights
-from rtsnn.fhn.population import WHOLE, Parts, Scratch, per_node
-from rtsnn.lanes import WIDTH, bundle
+from rtsnn.fhn.population import WHOLE, Parts, Scratch, as_bytes, per_node
 from rtsnn.readout import NodeReadout
+from rtsnn.records import WIDTH, bundle
 from rtsnn.settings import AudioSettings
 
 WINDOW_S = 0.024
 _WINDOW_RANGE_S = 0.016, 0.048  # the gate's weights suit no others
-_BYTE = np.dtype(np.uint8)
 
 
 class Audio:
+    together = 1
+
     def __init__(self, settings: AudioSettings, parts: Parts = WHOLE) -> None:
         rate = settings.sample_rate
         bands = bank.design(rate)
@@ -51,8 +52,7 @@ class Audio:
         """Zeros are a fresh state."""
 
     def run(self, state: np.ndarray, samples: np.ndarray) -> None:
-        rows = np.ndarray((len(state), state.itemsize), _BYTE, state)
-        channel.run(samples, rows, self._design, self._scratch.records)
+        channel.run(samples, as_bytes(state), self._design, self._scratch.records)
 
     def readout(self, state: np.ndarray) -> NodeReadout:
         nodes, gates, constants = state["now"]["bands"], state["now"]["gate"]["bands"], self._design["bank"]

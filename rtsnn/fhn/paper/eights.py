@@ -10,7 +10,8 @@ import numpy as np
 
 from rtsnn.fhn.nodes import Constants, noise_from, step
 from rtsnn.jit import helper
-from rtsnn.lanes import BITS, WIDTH, lanes, load, record, splat, store
+from rtsnn.lanes import lanes, load, splat, store
+from rtsnn.records import BITS, WIDTH, record
 from rtsnn.settings import MAX_NODES
 
 RUN = 16

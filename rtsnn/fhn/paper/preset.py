@@ -7,8 +7,8 @@ from rtsnn.fhn.graph import by_block, link_weights
 from rtsnn.fhn.nodes import discretise, noise_seeds
 from rtsnn.fhn.paper import eights, network
 from rtsnn.fhn.population import Scratch, per_node
-from rtsnn.lanes import blocks_for, pack
 from rtsnn.readout import NodeReadout
+from rtsnn.records import WIDTH, blocks_for, pack
 from rtsnn.settings import PaperSettings
 
 WINDOW_S = 2.0
@@ -16,7 +16,7 @@ _SCRATCH = Scratch(eights.SCRATCH)
 
 
 class Paper:
-    latency = 0
+    latency, together = 0, WIDTH
 
     def __init__(self, settings: PaperSettings) -> None:
         self.nodes = settings.nodes

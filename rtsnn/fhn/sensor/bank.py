@@ -13,7 +13,8 @@ from rtsnn.fhn import window
 from rtsnn.fhn.nodes import resonate
 from rtsnn.fhn.sensor import least_squares
 from rtsnn.jit import helper
-from rtsnn.lanes import WIDTH, lanes, load, maximum, minimum, pack, record, splat, sqrt, store, total
+from rtsnn.lanes import lanes, load, maximum, minimum, splat, sqrt, store, total
+from rtsnn.records import WIDTH, pack, record
 
 NODES = least_squares.TERMS // 2
 BLOCKS = NODES // WIDTH

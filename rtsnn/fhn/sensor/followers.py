@@ -13,7 +13,8 @@ from rtsnn.fhn import window
 from rtsnn.fhn.nodes import energy, flush_tiny, resonate
 from rtsnn.fhn.sensor import bank as resonators
 from rtsnn.jit import helper
-from rtsnn.lanes import WIDTH, clip, lanes, maximum, minimum, record, splat, total, where
+from rtsnn.lanes import clip, lanes, maximum, minimum, splat, total, where
+from rtsnn.records import WIDTH, record
 
 NODES = WIDTH
 

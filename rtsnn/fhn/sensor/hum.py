@@ -8,7 +8,8 @@ import numpy as np
 from rtsnn.errors import InputError
 from rtsnn.fhn.nodes import flush_tiny, resonate
 from rtsnn.jit import helper
-from rtsnn.lanes import WIDTH, lanes, maximum, minimum, pack, record, splat, total
+from rtsnn.lanes import lanes, maximum, minimum, splat, total
+from rtsnn.records import WIDTH, pack, record
 
 NOTCH_WIDTH = 0.01  # of the mains frequency: half a hertz at 50 Hz
 MAX_DRIFT = 0.02

@@ -12,7 +12,8 @@ import numpy as np
 from rtsnn.fhn.sensor import bank, evidence, trackers, wells
 from rtsnn.fhn.sensor.gate import BANKED, BISTABLE, NOISE, TRACKED
 from rtsnn.jit import helper
-from rtsnn.lanes import WIDTH, lanes, largest, pack, record, splat, total
+from rtsnn.lanes import lanes, largest, splat, total
+from rtsnn.records import WIDTH, pack, record
 
 PASSES = 4
 _UNKNOWN = 1e6

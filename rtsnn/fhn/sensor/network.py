@@ -9,7 +9,8 @@ from rtsnn.fhn import window
 from rtsnn.fhn.sensor import bank, evidence, followers, gate, spikes, trackers, wells
 from rtsnn.fhn.sensor.gate import BANKED, BISTABLE, FOLLOWED, FUSED, NOISE, TRACKED
 from rtsnn.jit import helper
-from rtsnn.lanes import lanes, record, splat, total
+from rtsnn.lanes import lanes, splat, total
+from rtsnn.records import record
 
 REFIT_FRAMES = 64
 

@@ -4,10 +4,10 @@ import numpy as np
 
 from rtsnn.fhn import window
 from rtsnn.fhn.nodes import noise_seeds
-from rtsnn.fhn.population import WHOLE, Parts, Scratch
+from rtsnn.fhn.population import WHOLE, Parts, Scratch, as_bytes
 from rtsnn.fhn.sensor import bank, channel, dither, followers, hum, least_squares, lookahead, readout, trackers, wells
-from rtsnn.lanes import WIDTH, bundle, record
 from rtsnn.readout import NodeReadout
+from rtsnn.records import WIDTH, bundle, record
 from rtsnn.settings import LevelsSettings, SensorSettings
 
 WINDOW_FRAMES = 4096
@@ -26,6 +26,8 @@ _SCRATCH = Scratch(SCRATCH)
 
 class Sensor:
     """Trackers and bistable nodes, and for `sensor` but not `levels`, resonators too."""
+
+    together = 1
 
     def __init__(self, settings: SensorSettings | LevelsSettings, parts: Parts = WHOLE) -> None:
         if isinstance(settings, SensorSettings):
@@ -61,8 +63,7 @@ class Sensor:
         """Zeros are a new channel: it starts its own network once it has seen a few samples."""
 
     def run(self, state: np.ndarray, samples: np.ndarray) -> None:
-        rows = np.ndarray((len(state), state.itemsize), np.uint8, state)
-        channel.run(samples, rows, self._design, _SCRATCH.records)
+        channel.run(samples, as_bytes(state), self._design, _SCRATCH.records)
 
     def readout(self, state: np.ndarray) -> NodeReadout:
         return readout.read(state["now"], self._design[0])

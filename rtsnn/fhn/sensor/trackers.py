@@ -14,7 +14,8 @@ from rtsnn.fhn.nodes import Constants, flush_tiny, step
 from rtsnn.fhn.population import Parts
 from rtsnn.fhn.sensor.evidence import likelihood
 from rtsnn.jit import helper
-from rtsnn.lanes import WIDTH, lanes, pack, record, splat, store, total
+from rtsnn.lanes import lanes, splat, store, total
+from rtsnn.records import WIDTH, pack, record
 
 LEVEL_NODES, NODES = 6, 16
 BLOCKS = NODES // WIDTH

@@ -14,7 +14,8 @@ from rtsnn.fhn.graph import REWIRING, by_block, link_weights, neighbour_sum
 from rtsnn.fhn.nodes import Constants, step
 from rtsnn.fhn.population import Parts
 from rtsnn.jit import helper
-from rtsnn.lanes import WIDTH, Lanes, clip, lanes, largest, pack, record, splat, store, total, where
+from rtsnn.lanes import Lanes, clip, lanes, largest, splat, store, total, where
+from rtsnn.records import WIDTH, pack, record
 
 NODES = WIDTH
 
