@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
-from itertools import product
+from itertools import cycle, product
 
 import numpy as np
 from OneEuroFilter import OneEuroFilter
@@ -28,6 +28,12 @@ def chunk_of(frames: int, channels: int) -> np.ndarray:
     return (swell + np.random.default_rng(0).normal(0, 0.03, (frames, channels))).astype(np.float32)
 
 
+def feeding(process: Callable[[np.ndarray], object], frames: int, channels: int) -> Callable[[], object]:
+    """Each call sends the next chunk of a signal, since one short chunk over and over would be a stuck sensor."""
+    chunks = cycle(chunk_of(max(frames, 4096), channels).reshape(-1, frames, channels))
+    return lambda: process(next(chunks))
+
+
 def peer(preset: str, chunk: np.ndarray) -> tuple[str, Callable[[], object], float]:
     """The fastest package that does the preset's job, its work, and by how much to multiply that work's time."""
     frames, channels = chunk.shape
@@ -50,12 +56,15 @@ def chunks_and_channels(daemon: Daemon) -> None:
         for preset, channels, frames in product(PRESETS, CHANNELS, CHUNKS):
             chunk = chunk_of(frames, channels)
             name, work, scale = peer(preset, chunk)
-            local, rounds = partial(Denoiser(RATE, preset, channels).process, chunk), 1 if chunk.size > 2**20 else 3
+            local, rounds = (
+                feeding(Denoiser(RATE, preset, channels).process, frames, channels),
+                1 if chunk.size > 2**20 else 3,
+            )
             with one_core():
                 ours, theirs = seconds(local, work, rounds=rounds)
             with RemoteDenoiser(daemon.endpoint, RATE, preset, channels) as remote:
                 served, alone, bare = seconds(
-                    partial(remote.process, chunk), local, partial(bounce, chunk), rounds=rounds
+                    feeding(remote.process, frames, channels), local, partial(bounce, chunk), rounds=rounds
                 )
             speeds = (
                 duration(ours),

@@ -188,19 +188,19 @@ def _pointer(builder: Any, base: Any, offset: Any, vector: Any) -> Any:
 
 def _element(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, values[0]).data
-    return _pointer(builder, data, values[1], _FLOAT_VECTOR)
+    return _pointer(builder, data, values[1], ir.VectorType(context.get_value_type(signature.args[0].dtype), WIDTH))
 
 
 def _is_flat(array: Any) -> bool:
-    return isinstance(array, types.Array) and array.dtype == types.float32 and array.layout == "C"
+    return isinstance(array, types.Array) and array.dtype in (types.float32, types.float64) and array.layout == "C"
 
 
 @intrinsic
 def load(_: Any, array: Any, start: Any) -> Any:
-    """The eight values from `array.flat[start]` on."""
+    """The eight values from `array.flat[start]` on, as float32."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_element(context, builder, signature, values), align=4)
+        return builder.fptrunc(builder.load(_element(context, builder, signature, values), align=4), _FLOAT_VECTOR)
 
     return (_FLOATS(array, types.intp), generate) if _is_flat(array) else None
 
@@ -210,7 +210,8 @@ def store(_: Any, array: Any, start: Any, vector: Any) -> Any:
     """Write eight values from `array.flat[start]` on."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[2], _element(context, builder, signature, values), align=4)
+        wanted = ir.VectorType(context.get_value_type(array.dtype), WIDTH)
+        builder.store(builder.fpext(values[2], wanted), _element(context, builder, signature, values), align=4)
 
     return (types.none(array, types.intp, _FLOATS), generate) if _is_flat(array) else None
 

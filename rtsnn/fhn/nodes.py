@@ -76,22 +76,16 @@ def noise_seeds(seed: int, shape: tuple[int, ...]) -> np.ndarray:
 
 
 @helper
-def noise_from(bits: Lanes) -> tuple[Lanes, Lanes]:
-    """Advance each lane's xorshift32 generator, and sum its four bytes: nearly Gaussian noise of variance 1."""
+def draw_noise(generator: Any) -> Lanes:
+    """Nearly Gaussian noise of variance 1: the sum of the four bytes of each lane's xorshift32 generator."""
+    bits = lanes(generator).random
     bits ^= bits << 13
     bits ^= bits >> 17
     bits ^= bits << 5
+    lanes(generator).random = bits
     pairs = (bits & 0x00FF00FF) + ((bits >> 8) & 0x00FF00FF)
-    return bits, to_floats((pairs & 0xFFFF) + (pairs >> 16)) * (
-        1 / _BYTE_SUM_SPREAD
-    ) - _BYTE_SUM_MEAN / _BYTE_SUM_SPREAD
-
-
-@helper
-def draw_noise(generator: Any) -> Lanes:
-    """Noise from a record's `random` field."""
-    lanes(generator).random, noise = noise_from(lanes(generator).random)
-    return noise
+    total = to_floats((pairs & 0xFFFF) + (pairs >> 16))
+    return total * (1 / _BYTE_SUM_SPREAD) - _BYTE_SUM_MEAN / _BYTE_SUM_SPREAD
 
 
 @helper

@@ -1,31 +1,31 @@
 """Step eight channels at once, one to a vector lane.
 
 The graph then moves nothing between lanes, which makes a channel several times cheaper. Frames go through in runs:
-each node's noise and window sums are worked out for a whole run while they sit in registers.
+each node's window sums are worked out for a whole run while they sit in registers.
 """
 
 from typing import Any
 
 import numpy as np
 
-from rtsnn.fhn.nodes import Constants, noise_from, step
+from rtsnn.fhn.nodes import Constants, draw_noise, step
 from rtsnn.jit import helper
 from rtsnn.lanes import lanes, load, splat, store
 from rtsnn.records import BITS, WIDTH, record
 from rtsnn.settings import MAX_NODES
 
 RUN = 16
+_OWN = "retain", "gain", "cubic", "hears", "noise"
 NEAR = 4  # links that every node is given; the few beyond them are listed apart
 
-ROW = record("w gate y yy xy", random=BITS, drives=(np.float32, (RUN * WIDTH,)))
+ROW = record("w drive gate y yy xy", random=BITS, outputs=(np.float32, (RUN * WIDTH,)))
 LINKS = np.dtype(
     [("at", np.uint32, (NEAR,)), ("weight", np.float32, (NEAR,)), ("node", np.uint32)]
-    + [(name, np.float32) for name in ("retain", "gain", "cubic")]
+    + [(name, np.float32) for name in _OWN]
 )
 SCRATCH = record(
     "x xx",
     inputs=(np.float32, (RUN, WIDTH)),
-    outputs=(np.float32, (RUN, WIDTH)),
     potentials=(np.float32, (2, (MAX_NODES + 1) * WIDTH)),
     rows=(ROW, (MAX_NODES,)),
 )
@@ -38,7 +38,7 @@ def by_node(weights: np.ndarray, constants: np.ndarray) -> np.ndarray:
         sources = np.flatnonzero(incoming)
         padding = (0, -len(sources) % NEAR if len(sources) else NEAR)
         at, weight = (np.pad(values, padding).reshape(-1, NEAR) for values in (sources * WIDTH, incoming[sources]))
-        tuning = [constants[name].flat[node] for name in ("retain", "gain", "cubic")]
+        tuning = [constants[name].flat[node] for name in _OWN]
         records = [(*links, node, *tuning) for links in zip(at, weight, strict=True)]
         own.append(records[0])
         spare += records[1:]
@@ -58,43 +58,32 @@ def advance(
     read_v: bool,
 ) -> None:
     now, later, rows = scratch.potentials[0], scratch.potentials[1], scratch.rows[:nodes]
-    keep, recovery = splat(constants[0].keep[0]), splat(constants[0].recovery[0])
+    keep, recovery, bias = splat(constants[0].keep[0]), splat(constants[0].recovery[0]), splat(constants[0].bias[0])
     _exchange(group, slot, scratch, rows, now, True)
     for start in range(0, len(samples), RUN):
         run = samples[start : start + RUN]
         for frame in range(len(run)):
-            for lane in range(WIDTH):
-                scratch.inputs[frame, lane] = run[frame, np.uint64(first + lane)]
-        _draw_drives(rows, constants, scratch.inputs, len(run))
-        for frame in range(len(run)):
-            for extra in range(len(rows), len(links)):
-                drives = rows[links[extra].node].drives
-                store(drives, frame * WIDTH, _add_links(load(drives, frame * WIDTH), links[extra], now))
+            x, fused = load(run[frame], first), splat(0)
+            store(scratch.inputs, frame * WIDTH, x)
+            # Three short loops, since the processor overlaps more nodes the fewer steps each must wait on.
             for index in range(len(rows)):
-                row, own = rows[index], links[index]
-                drive = _add_links(load(row.drives, frame * WIDTH), own, now)
+                own = links[index]
+                lanes(rows[index]).drive = own.hears * x + bias + own.noise * draw_noise(rows[index])
+            for index in range(len(links)):
+                node = lanes(rows[links[index].node])
+                node.drive = _add_links(node.drive, links[index], now)
+            for index in range(len(rows)):
+                node, own = lanes(rows[index]), links[index]
                 tuning = Constants(splat(own.retain), splat(own.gain), splat(own.cubic), keep, recovery)
-                v, w = step(load(now, index * WIDTH), lanes(row).w, drive, tuning)
-                lanes(row).w = w
+                v, w = step(load(now, index * WIDTH), node.w, node.drive, tuning)
+                node.w, output = w, v if read_v else w
                 store(later, index * WIDTH, v)
-                store(row.drives, frame * WIDTH, v if read_v else w)  # the drive is spent; its place takes the output
+                store(rows[index].outputs, frame * WIDTH, output)
+                fused += node.gate * output
+            store(run[frame], first, fused)
             now, later = later, now
-        _observe_and_fuse(rows, scratch, len(run))
-        for frame in range(len(run)):
-            for lane in range(WIDTH):
-                run[frame, np.uint64(first + lane)] = scratch.outputs[frame, lane]
+        _observe(rows, scratch, len(run))
     _exchange(group, slot, scratch, rows, now, False)
-
-
-@helper
-def _draw_drives(rows: np.ndarray, constants: np.ndarray, inputs: np.ndarray, frames: int) -> None:
-    for index in range(len(rows)):
-        row, fixed, lane = rows[index], constants[index // WIDTH], index % WIDTH
-        bits, hears, bias, noise = lanes(row).random, fixed.hears[lane], fixed.bias[lane], fixed.noise[lane]
-        for frame in range(frames):
-            bits, value = noise_from(bits)
-            store(row.drives, frame * WIDTH, hears * load(inputs, frame * WIDTH) + bias + noise * value)
-        lanes(row).random = bits
 
 
 @helper
@@ -105,20 +94,18 @@ def _add_links(drive: Any, links: Any, potentials: np.ndarray) -> Any:
 
 
 @helper
-def _observe_and_fuse(rows: np.ndarray, scratch: Any, frames: int) -> None:
+def _observe(rows: np.ndarray, scratch: Any, frames: int) -> None:
     sums = lanes(scratch)
     for frame in range(frames):
         x = load(scratch.inputs, frame * WIDTH)
         sums.x, sums.xx = sums.x + x, sums.xx + x * x
-        store(scratch.outputs, frame * WIDTH, splat(0))
     for index in range(len(rows)):
         node = lanes(rows[index])
-        gate, y, yy, xy = node.gate, node.y, node.yy, node.xy
+        y, yy, xy = node.y, node.yy, node.xy
         for frame in range(frames):
             at = frame * WIDTH
-            output = load(rows[index].drives, at)
+            output = load(rows[index].outputs, at)
             y, yy, xy = y + output, yy + output * output, xy + load(scratch.inputs, at) * output
-            store(scratch.outputs, at, load(scratch.outputs, at) + gate * output)
         node.y, node.yy, node.xy = y, yy, xy
 
 
@@ -129,7 +116,7 @@ def _exchange(
     """Copy the eight channels' state into the rows, or back."""
     for channel in range(WIDTH):
         for index in range(len(rows)):
-            block, lane, row = group[channel, index // WIDTH], index % WIDTH, rows[index]
+            block, lane, row = group[channel, index >> 3], index & 7, rows[index]
             sums = block.ring[slot]
             _move(block.v, lane, potentials, index * WIDTH + channel, inward)
             _move(block.w, lane, row.w, channel, inward)

@@ -56,7 +56,10 @@ def run(
 @helper
 def _fill_gaps(samples: np.ndarray, state: np.ndarray) -> None:
     """Bound the samples; a missing one repeats the last."""
-    for frame in range(len(samples)):
+    flat, odd = samples.flat, 0
+    for index in range(samples.size):  # this loop vectorises, and usually spares the next
+        odd += not abs(flat[index]) <= MAX_INPUT
+    for frame in range(len(samples) if odd else 0):
         for channel in range(len(state)):
             sample = samples[frame, channel]
             if not abs(sample) <= MAX_INPUT:
