@@ -1,8 +1,12 @@
 import os
+import signal
 
 import pytest
 
 from rtsnn.fhn.denoiser import warm_up
+
+# A shell starts background jobs with Ctrl-C ignored, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -22,7 +22,7 @@ PAGES = pytest.mark.parametrize(
     "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
 )
 # These need root, a device or a pipe, or never end; their own tests run them, and here their flags are checked.
-NOT_RUN = re.compile(r"sudo |/opt/|\||&|/dev/|rtsnn (live|watch)|--record|rtsnn listen(?! \w+\.)")
+NOT_RUN = re.compile(r"sudo |/opt/|\||&|/dev/|rtsnn (live|watch)|--microphone|rtsnn listen(?! \w+\.)")
 
 
 def blocks(page, language):
