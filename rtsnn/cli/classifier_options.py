@@ -5,9 +5,10 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, get_args
 
 from rtsnn.cli.input_options import add_input_arguments, read_options
+from rtsnn.cli.options import patience
 from rtsnn.io.datasets.dataset import Dataset, Wanted
 from rtsnn.memory.recordings import Kind
 
@@ -54,10 +55,6 @@ def open_classifier(args: argparse.Namespace) -> Iterator["Classifier | RemoteCl
         yield remote
 
 
-def patience(args: argparse.Namespace) -> dict[str, Any]:
-    return {} if args.timeout_s is None else {"timeout_s": args.timeout_s}
-
-
 def wanted_by(classifier: "Classifier | RemoteClassifier", args: argparse.Namespace) -> Wanted:
     """How to read examples for a model, which may have learnt nothing yet."""
     shape, features, classes = (
@@ -71,8 +68,3 @@ def wanted_by(classifier: "Classifier | RemoteClassifier", args: argparse.Namesp
 def print_notes(path: Path, dataset: Dataset) -> None:
     for note in dataset.notes:
         print(f"{path}: {note}", file=sys.stderr)
-
-
-def printable(text: object) -> str:
-    """A label or file name that stays on its line and cannot steer a terminal."""
-    return str(text) if str(text).isprintable() else repr(str(text))

@@ -6,11 +6,12 @@ import sys
 from dataclasses import asdict
 from pathlib import Path
 
-from rtsnn.cli.classifier_options import add_data_arguments, add_model_arguments, open_classifier, printable, wanted_by
+from rtsnn.cli.classifier_options import add_data_arguments, add_model_arguments, open_classifier, wanted_by
 from rtsnn.errors import InputError
 from rtsnn.io.classifier_plots import draw_recollections
 from rtsnn.io.datasets.load import load_examples
 from rtsnn.io.figures import check_picture_path
+from rtsnn.printing import printable
 from rtsnn.results import Match, Recollection
 
 _MOST_DRAWN = 6

@@ -10,7 +10,6 @@ from rtsnn.cli.classifier_options import (
     add_data_arguments,
     open_classifier,
     print_notes,
-    printable,
     wanted_by,
 )
 from rtsnn.io.classifier_plots import draw_confusion
@@ -18,6 +17,7 @@ from rtsnn.io.datasets.load import load_dataset
 from rtsnn.io.figures import check_picture_path
 from rtsnn.memory.examples import check_same_kind
 from rtsnn.memory.scores import Confusion
+from rtsnn.printing import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -13,14 +13,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rtsnn.cli.classifier_options import add_model_arguments, open_classifier, patience, printable, wanted_by
+from rtsnn.cli.classifier_options import add_model_arguments, open_classifier, wanted_by
 from rtsnn.cli.input_options import add_input_arguments, stop_on_signal
+from rtsnn.cli.options import patience
 from rtsnn.errors import InputError
 from rtsnn.io import feeds
 from rtsnn.io.datasets.dataset import Wanted
 from rtsnn.io.datasets.recordings import to_channels
 from rtsnn.io.formats import is_pipe
 from rtsnn.memory.recordings import UNKNOWN_RATE, as_floats
+from rtsnn.printing import printable
 from rtsnn.results import Event
 
 if TYPE_CHECKING:

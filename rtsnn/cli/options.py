@@ -63,9 +63,14 @@ def open_denoiser(args: argparse.Namespace, settings: Settings) -> Iterator["Den
         return
     from rtsnn.client.denoiser import RemoteDenoiser
 
-    patience = {} if args.timeout_s is None else {"timeout_s": args.timeout_s}
-    with RemoteDenoiser(args.connect or None, name=args.name, **patience, **msgspec.to_builtins(settings)) as remote:
+    with RemoteDenoiser(
+        args.connect or None, name=args.name, **patience(args), **msgspec.to_builtins(settings)
+    ) as remote:
         yield remote
+
+
+def patience(args: argparse.Namespace) -> dict[str, Any]:
+    return {} if args.timeout_s is None else {"timeout_s": args.timeout_s}
 
 
 def _assignment(text: str) -> tuple[str, Any]:

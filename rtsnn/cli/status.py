@@ -8,6 +8,7 @@ import msgspec
 
 from rtsnn.client.connection import Connection
 from rtsnn.client.dialer import find_daemon, is_absent
+from rtsnn.printing import printable
 from rtsnn.protocol.errors import DaemonError
 from rtsnn.protocol.messages import Report, Status
 
@@ -55,7 +56,7 @@ def _as_text(endpoint: str, report: Report) -> str:
         ("answered", _tally(counts, "requests", "refusals", "faults", "strangers")),
         ("drops", _tally(counts, "gap_frames", "subscriber_drops", "stalled_replies", "expired_streams")),
         *([("model", report.model or "none yet")] if report.service == "classifier" else []),
-        *((name, _printable(str(value))) for name, value in report.details.items()),
+        *((name, printable(value)) for name, value in report.details.items()),
         *(
             ("stream", f"{one.name}: {one.frames:,} frames, {one.subscribers} subscribers, idle {one.idle_s:.1f} s")
             for one in report.named[:_MAX_NAMED]
@@ -67,8 +68,3 @@ def _as_text(endpoint: str, report: Report) -> str:
 
 def _tally(counts: dict[str, int], *names: str) -> str:
     return ", ".join(f"{counts[name]:,} {name.replace('_', ' ')}" for name in names)
-
-
-def _printable(text: str) -> str:
-    """Labels come from clients, and must not drive the terminal."""
-    return text if text.isprintable() else repr(text)

@@ -15,7 +15,6 @@ from rtsnn.cli.classifier_options import (
     add_model_arguments,
     open_classifier,
     print_notes,
-    printable,
     wanted_by,
 )
 from rtsnn.errors import InputError
@@ -25,6 +24,7 @@ from rtsnn.io.datasets.load import like, load_dataset, load_files
 from rtsnn.io.recording import plural
 from rtsnn.memory.examples import as_labels
 from rtsnn.memory.recordings import Kind, Recordings
+from rtsnn.printing import printable
 
 _MOST_TAKES, _LONGEST_TAKE_S = 100, 60
 _LEAST_RISE = 2.0  # from the usual tenth of a second of a take to its loudest, in amplitude

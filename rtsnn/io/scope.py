@@ -6,6 +6,7 @@ import numpy as np
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from rtsnn.printing import printable
 from rtsnn.results import Event
 
 MAX_FRAMES = 2**20
@@ -68,7 +69,7 @@ class Scope:
         """A mark where each event arrived, and the latest in words."""
         marks, latest = [" "] * columns, "none yet"
         for frame, event in self._events:
-            label = str(event.label) if str(event.label).isprintable() else repr(event.label)
+            label = printable(event.label)
             latest = f"latest: {label}, score {event.score:.2f}, {(self.frames - frame) / self.sample_rate:.1f} s ago"
             if (column := round((1 - (self.frames - frame) / self._span) * (columns - 1))) >= 0:
                 marks[column : column + len(label) + 1] = "▲" + label
