@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from rtsnn.errors import InputError
 
+SERVICES = ("denoiser", "classifier")
 SYSTEM_SOCKETS = Path("/run/rtsnn")
 _MAX_PATH_BYTES = 107
 

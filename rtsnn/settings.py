@@ -12,6 +12,7 @@ from rtsnn.errors import InputError
 MAX_CHANNELS = 1024
 MAX_NODES = 256
 MAX_LOOKAHEAD_FRAMES = 16_384
+LOWEST_AUDIO_HZ, HIGHEST_AUDIO_HZ = 8_000, 192_000
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 Positive = Annotated[float, Meta(ge=1e-12, le=1e12)]
@@ -53,7 +54,7 @@ class LevelsSettings(StreamSettings, frozen=True, kw_only=True, tag="levels"):
 
 
 class AudioSettings(StreamSettings, frozen=True, kw_only=True, tag="audio"):
-    sample_rate: Annotated[float, Meta(ge=8_000, le=192_000)]
+    sample_rate: Annotated[float, Meta(ge=LOWEST_AUDIO_HZ, le=HIGHEST_AUDIO_HZ)]
 
 
 class PaperSettings(StreamSettings, frozen=True, kw_only=True, tag="paper"):

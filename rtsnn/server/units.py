@@ -8,11 +8,11 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+from rtsnn.addresses import SERVICES
 from rtsnn.atomic import replacing
 from rtsnn.errors import InputError
 from rtsnn.server.config import default_model
 
-SERVICES = ("denoiser", "classifier")
 _ACCOUNT = "rtsnn"
 _COMMAND = "/usr/bin/env rtsnn"
 _SYSTEM_ONLY = "# The rest is for the system unit only."
