@@ -17,6 +17,7 @@ from pesq import pesq
 from pystoi import stoi
 from scipy.signal import correlate
 
+from benchmarks import ablation
 from benchmarks.audio_peers import DENOISERS, Stream
 from rtsnn.fhn.audio import Audio
 from rtsnn.fhn.population import Parts
@@ -77,9 +78,7 @@ def streamed(make: Callable[[int, int], Stream], heard: np.ndarray) -> np.ndarra
 
 
 def ablated(parts: Parts, heard: np.ndarray) -> np.ndarray:
-    population, column = Audio(AudioSettings(sample_rate=RATE), parts), heard[:, None].copy()
-    population.run(np.zeros(1, population.channel), column)
-    return column[:, 0]
+    return ablation.run(Audio(AudioSettings(sample_rate=RATE), parts), heard, RATE)
 
 
 def delay(clean: Clean, trial: Trial) -> int:

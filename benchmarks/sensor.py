@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 import rtsnn
+from benchmarks import ablation
 from benchmarks.report import heading, row
 from benchmarks.sensor_cases import Case, level_cases, sensor_cases, snr
 from benchmarks.sensor_peers import CAUSAL, LOOKING_AHEAD, Peer
 from rtsnn.fhn.population import Parts
 from rtsnn.fhn.sensor.preset import Sensor
-from rtsnn.records import aligned
 from rtsnn.settings import parse_settings
 
 RATE = 1000
@@ -35,9 +35,7 @@ def untuned(case: Case, **settings: Any) -> float:
 
 def ablated(case: Case, parts: Parts) -> float:
     population = Sensor(parse_settings({"sample_rate": RATE, **case.settings}), parts)
-    samples = case.noisy[:, None].copy()
-    population.run(aligned(1, population.channel), samples)
-    return snr(case.clean, samples[:, 0])
+    return snr(case.clean, ablation.run(population, case.noisy, RATE))
 
 
 def causal_table(cases: list[Case]) -> None:

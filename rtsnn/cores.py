@@ -4,6 +4,9 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
+from typing import TypeVar
+
+Result = TypeVar("Result")
 
 
 def usable_cores() -> int:
@@ -11,16 +14,15 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def share_out(work: Callable[[slice], None], count: int, together: int) -> None:
+def share_out(work: Callable[[slice], Result], count: int, together: int) -> list[Result]:
     """Run `work` on one slice of `range(count)` for each core. Slices start at multiples of `together`."""
     share = together * -(-count // (together * usable_cores()))
     others = [_pool().submit(work, slice(first, first + share)) for first in range(share, count, share)]
     try:
-        work(slice(share))
+        own = work(slice(0, share))
     finally:
         wait(others)
-    for other in others:
-        other.result()
+    return [own, *(other.result() for other in others)]
 
 
 @cache

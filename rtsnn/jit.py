@@ -35,6 +35,22 @@ def helper(function: Function) -> Function:
     return numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
 
 
+class Unchecked:
+    """Calls a kernel without Numba's look at the arguments, which takes longer than a short chunk does.
+
+    Every call's arguments must have the types, axes and layout of the first's.
+    """
+
+    call: Callable[..., Any]
+
+    def __init__(self, compiled: Any) -> None:
+        def first_call(*arguments: Any) -> Any:
+            self.call = compiled.compile(tuple(map(numba.typeof, arguments)))
+            return self.call(*arguments)
+
+        self.call = first_call
+
+
 class _Cache(FunctionCache):
     """Numba's cache, but a file cut short by a power loss is compiled again instead of failing every start."""
 

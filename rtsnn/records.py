@@ -7,7 +7,6 @@ import numpy as np
 WIDTH = 8
 FLOATS = np.dtype((np.float32, WIDTH))
 BITS = np.dtype((np.uint32, WIDTH))
-_LAYOUTS: dict[np.dtype, np.dtype] = {}  # Numba takes microseconds to see that two equal dtypes are the same
 _CACHE_LINE = 64
 
 
@@ -43,6 +42,6 @@ def bundle(**fields: Any) -> np.ndarray:
     """One aligned record that holds every constant, since each argument of a kernel costs time on every call."""
     values = {name: np.asarray(value) for name, value in fields.items()}
     layout = record("", **{name: (value.dtype, value.shape) for name, value in values.items()})
-    records = aligned(1, _LAYOUTS.setdefault(layout, layout))
+    records = aligned(1, layout)
     records[0] = tuple(values.values())
     return records

@@ -50,4 +50,4 @@ def _classifier(config: Config) -> Service:
     assert isinstance(config, ClassifierConfig)
     if config.model is None:
         default_model().parent.mkdir(0o700, parents=True, exist_ok=True)
-    return ClassifierService(config.model or default_model(), config.read_only)
+    return ClassifierService(config.model or default_model(), config.read_only, config.workers)

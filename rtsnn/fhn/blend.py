@@ -15,10 +15,13 @@ _LARGEST_INTEGER = 2.0**31
 
 @kernel
 def blend(
-    raw: np.ndarray, cleaned: np.ndarray, state_bytes: np.ndarray, line: np.ndarray, slew: float, ceiling: float
+    raw: np.ndarray, cleaned: np.ndarray, states: np.ndarray, line: np.ndarray, first: int, slew: float, ceiling: float
 ) -> None:
-    """cleaned = delayed + strength (cleaned - delayed), with `strength` moving to its target by `slew` a frame."""
-    state, start = state_bytes.view(BLEND)[0], 0
+    """cleaned = delayed + strength (cleaned - delayed), with `strength` moving to its target by `slew` a frame.
+
+    The samples are those of the delay line's channels from `first` on.
+    """
+    state, start = states[0], 0
     while start < len(raw):
         # Each run has one strength and does not wrap around the delay line, so its loop vectorises.
         row, frames = state.frames % max(len(line), 1), len(raw) - start
@@ -29,7 +32,7 @@ def blend(
         run = raw[start : start + frames]
         state.missing += _mark_missing(run)
         if len(line):
-            _swap(run, line[row : row + frames])
+            _swap(run, line[row : row + frames], first)
         _mix(run, cleaned[start : start + frames], state.strength, ceiling)
         state.frames, start = state.frames + frames, start + frames
 
@@ -45,10 +48,13 @@ def _mark_missing(run: np.ndarray) -> int:
 
 
 @helper
-def _swap(run: np.ndarray, line: np.ndarray) -> None:
+def _swap(run: np.ndarray, line: np.ndarray, first: int) -> None:
     samples, waiting = run.flat, line.flat
-    for index in range(run.size):
-        samples[index], waiting[index] = waiting[index], samples[index]
+    rows, width = (1, run.size) if run.shape == line.shape else run.shape
+    for row in range(rows):
+        here, there = row * width, row * line.shape[1] + first
+        for index in range(width):
+            samples[here + index], waiting[there + index] = waiting[there + index], samples[here + index]
 
 
 @helper

@@ -8,8 +8,6 @@ import numpy as np
 from rtsnn.readout import NodeReadout
 from rtsnn.records import aligned
 
-_BYTE = np.dtype(np.uint8)
-
 
 class Parts(NamedTuple):
     """Which parts of a population are in place; only the ablation benchmarks take any out."""
@@ -28,6 +26,9 @@ class Population(Protocol):
 
     nodes: int
     latency: int
+    sample_s: float
+    """Roughly how long one sample takes, which decides whether a chunk is worth waking a thread for."""
+
     together: int
     """Channels are run in groups of this many, which must not be parted, or the cores would change the samples."""
 
@@ -39,7 +40,10 @@ class Population(Protocol):
         """Prepare a zeroed array of `channel` records for a new stream."""
 
     def run(self, state: np.ndarray, samples: np.ndarray) -> None:
-        """Clean float64 `(frames, channels)` samples in place, `latency` frames late. Non-finite ones are missing."""
+        """Clean `(frames, channels)` samples in place, `latency` frames late. Non-finite ones are missing.
+
+        Nothing is checked: the samples must be contiguous float64, and `state` the records `as_bytes`.
+        """
 
     def readout(self, state: np.ndarray) -> NodeReadout: ...
 
@@ -58,4 +62,4 @@ def per_node(field: np.ndarray, nodes: int) -> np.ndarray:
 
 def as_bytes(state: np.ndarray) -> np.ndarray:
     """A row of bytes for each channel, so that one compiled kernel serves records of any length."""
-    return np.ndarray((len(state), state.itemsize), _BYTE, state)
+    return np.ndarray((len(state), state.nbytes // len(state)), np.uint8, state)

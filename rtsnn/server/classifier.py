@@ -32,11 +32,11 @@ class ClassifierService(Service):
     name = "classifier"
     codec = wire.CODEC
 
-    def __init__(self, model: Path, read_only: bool) -> None:
+    def __init__(self, model: Path, read_only: bool, workers: int | None) -> None:
         with ExitStack() as held:
             if not read_only:
                 held.enter_context(sole_teacher(model))
-            self._store = Store(model, n_jobs=1)
+            self._store = Store(model, n_jobs=workers)
             self._held = held.pop_all()
         self._read_only = read_only
         self._turn = Lock()

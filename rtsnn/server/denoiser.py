@@ -1,9 +1,10 @@
 """The denoiser as a service."""
 
+from functools import partial
 from typing import Any
 
 from rtsnn.chunks import check_chunk
-from rtsnn.fhn.denoiser import Denoiser, footprint, warm_up
+from rtsnn.fhn.denoiser import Denoiser, footprint, frame_s, warm_up
 from rtsnn.protocol.arrays import Array
 from rtsnn.protocol.streams import Chunk, Flush, Inspect, Inspection, Reset, Result, Step
 from rtsnn.server.service import Blueprint, Service
@@ -18,10 +19,8 @@ class DenoiserService(Service):
 
     def plan_stream(self, settings: dict[str, Any]) -> Blueprint:
         parsed = parse_settings(settings)
-        cost = footprint(parsed)
-        return Blueprint(
-            lambda: _HostedDenoiser(parsed), parsed.sample_rate, parsed.channels, cost.node_steps, cost.state_bytes
-        )
+        build, cost = partial(_HostedDenoiser, parsed), footprint(parsed)
+        return Blueprint(build, parsed.sample_rate, parsed.channels, cost.node_steps, cost.state_bytes, frame_s(parsed))
 
 
 class _HostedDenoiser:

@@ -1,5 +1,6 @@
 """A listener as one of the classifier daemon's streams."""
 
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -11,6 +12,8 @@ from rtsnn.protocol.classifier import ListenerSettings
 from rtsnn.protocol.streams import Chunk, Flush, Reset, Result, Step
 from rtsnn.server.service import Blueprint
 
+_NODE_STEP_S = 6e-9
+
 
 def plan_listener(store: Store, given: dict[str, Any]) -> Blueprint:
     try:
@@ -20,9 +23,8 @@ def plan_listener(store: Store, given: dict[str, Any]) -> Blueprint:
     cost = footprint(store.classifier, settings.sample_rate, settings.denoise)
     if settings.channels != (channels := store.classifier.n_features_in_):
         raise InputError(f"the model takes {channels} channel(s), not {settings.channels}; open the stream with those")
-    return Blueprint(
-        lambda: _HostedListener(store, settings), settings.sample_rate, channels, cost.node_steps, cost.state_bytes
-    )
+    build, frame_s = partial(_HostedListener, store, settings), cost.node_steps * _NODE_STEP_S
+    return Blueprint(build, settings.sample_rate, channels, cost.node_steps, cost.state_bytes, frame_s)
 
 
 class _HostedListener:

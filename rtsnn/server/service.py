@@ -38,6 +38,8 @@ class Blueprint(NamedTuple):
     node_steps: int
     """Work for each frame, over all channels."""
     state_bytes: int
+    frame_s: float
+    """Roughly how long a frame takes."""
 
 
 class Service:

@@ -15,7 +15,7 @@ from rtsnn.server.stats import Stats
 from rtsnn.server.stream import Stream, frames_allowed
 from rtsnn.server.subscriptions import Subscriptions
 
-_INLINE_NODE_STEPS = 2**15  # below this, handing a chunk to a worker costs more than it frees
+_INLINE_S = 250e-6  # below this, handing a chunk to a worker costs more than it frees
 _SWEEP_REST_S = 0.001  # for each live connection, since a sweep sends each a message
 
 
@@ -51,7 +51,7 @@ class Streams:
             return Resync()
         stream.used = time.monotonic()
         frames = step.samples.shape[0] if isinstance(step, Chunk) else stream.processor.latency
-        if frames * stream.blueprint.node_steps <= _INLINE_NODE_STEPS:
+        if frames * stream.blueprint.frame_s <= _INLINE_S:
             return self._account(stream, step, stream.advance(step))
         return Job(partial(stream.advance, step), partial(self._account, stream, step))
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.signal import correlate, resample_poly
 
+from benchmarks import ablation
 from rtsnn import Denoiser, denoise
 from rtsnn.fhn.audio import Audio, bank
 from rtsnn.fhn.population import Parts
@@ -40,9 +41,7 @@ def cleaned(samples, rate=RATE, **settings):
 
 def without(samples, rate=RATE, **parts):
     population = Audio(AudioSettings(sample_rate=rate), Parts(**parts))
-    column = np.r_[samples, np.zeros(population.latency)][:, None]
-    population.run(np.zeros(1, population.channel), column)
-    return column[population.latency :, 0]
+    return ablation.run(population, np.r_[samples, np.zeros(population.latency)], rate)[population.latency :]
 
 
 CLEAN = voice()

@@ -189,8 +189,26 @@ def test_a_bad_rate_is_refused(rate):
 
 @pytest.mark.parametrize("channels", [2, 9, 40])
 def test_the_number_of_cores_changes_no_sample(settings, channels, monkeypatch):
-    outputs = []
+    outputs, states = [], []
     for cores in 1, 3:
         monkeypatch.setattr("rtsnn.cores.usable_cores", lambda cores=cores: cores)
-        outputs.append(denoise(stream(8000, channels), RATE, **settings))
+        denoiser, signal = Denoiser(RATE, channels=channels, **settings), stream(8000, channels)
+        signal[::701, ::2] = np.nan
+        opening = denoiser.process(signal[:50])
+        denoiser.strength = 0.5
+        outputs.append(np.concatenate([opening, denoiser.process(signal[50:])]))
+        states.append(denoiser.checkpoint())
+        assert denoiser.missing == np.isnan(signal).sum()
     np.testing.assert_array_equal(*outputs)
+    assert states[0] == states[1]
+
+
+def test_chunks_of_one_shape_may_differ_in_every_other_way(settings):
+    counts = np.rint(stream(700, 2) * 3000)
+    forms = [np.copy, np.asfortranarray, np.int16, np.ndarray.tolist, lambda chunk: chunk.astype(">f8"), np.float32]
+    forms.append(lambda chunk: np.broadcast_to(chunk.repeat(2, axis=0)[::2], chunk.shape))
+    denoiser = Denoiser(RATE, channels=2, **settings)
+    pieces = [denoiser.process(form(chunk)) for form, chunk in zip(forms, np.split(counts, 7), strict=True)]
+    assert [piece.dtype.char for piece in pieces] == list("ddhddfd")
+    whole = Denoiser(RATE, channels=2, **settings).process(counts)
+    np.testing.assert_allclose(np.concatenate(pieces), whole, atol=0.5)

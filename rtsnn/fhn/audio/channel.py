@@ -33,12 +33,9 @@ def layout(latency: int, hop: int, line_length: int) -> tuple[np.dtype, list[int
 
 
 @kernel
-def run(samples: np.ndarray, states: np.ndarray, designs: np.ndarray, scratch_bytes: np.ndarray) -> None:
-    """Each row of `states` is a `layout` as bytes, so that one kernel serves every sample rate.
-
-    The scratch record is bytes too, since Numba checks a plain array's type sooner than a record's.
-    """
-    design, scratch = designs[0], scratch_bytes[0].view(SCRATCH)[0]
+def run(samples: np.ndarray, states: np.ndarray, designs: np.ndarray, scratches: np.ndarray) -> None:
+    """Each row of `states` is a `layout` as bytes, so that one kernel serves every sample rate."""
+    design, scratch = designs[0], scratches[0]
     at_line, at_offsets, at_drives = design.starts[0], design.starts[1], design.starts[2]
     for index in range(len(states)):
         raw = states[index]

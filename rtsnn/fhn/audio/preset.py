@@ -4,13 +4,15 @@ import numpy as np
 
 from rtsnn.fhn.audio import bank, channel, gate, intake
 from rtsnn.fhn.graph import REWIRING, by_block, link_weights
-from rtsnn.fhn.population import WHOLE, Parts, Scratch, as_bytes, per_node
+from rtsnn.fhn.population import WHOLE, Parts, Scratch, per_node
+from rtsnn.jit import Unchecked
 from rtsnn.readout import NodeReadout
 from rtsnn.records import WIDTH, bundle
 from rtsnn.settings import AudioSettings
 
 WINDOW_S = 0.024
 _WINDOW_RANGE_S = 0.016, 0.048  # the gate's weights suit no others
+_SCRATCH = Scratch(channel.SCRATCH)
 
 
 class Audio:
@@ -22,12 +24,13 @@ class Audio:
         window_s = np.clip(settings.window_s or WINDOW_S, *_WINDOW_RANGE_S)
         hop = WIDTH * round(window_s * rate / (gate.SLOTS * WIDTH))
         self.nodes, self.latency = len(bands.centres_hz), bands.latency
+        self.sample_s = self.nodes * 0.7e-9
         weights = link_weights(self.nodes, REWIRING, settings.seed)
         links = by_block(weights / weights.sum(axis=1, keepdims=True))
         line_edges = np.r_[0, np.cumsum(self.latency - bands.lags)]
         self.channel, starts = channel.layout(self.latency, hop, line_edges[-1])
         voting = gate.design(bands.centres_hz, hop / rate)
-        self._scratch = Scratch(np.dtype((np.uint8, channel.SCRATCH.itemsize)))
+        self._kernel = Unchecked(channel.run)
         self._design = bundle(
             bank=_padded(bands.constants),
             weights=_padded(voting.pop("weights")),
@@ -52,7 +55,7 @@ class Audio:
         """Zeros are a fresh state."""
 
     def run(self, state: np.ndarray, samples: np.ndarray) -> None:
-        channel.run(samples, as_bytes(state), self._design, self._scratch.records)
+        self._kernel.call(samples, state, self._design, _SCRATCH.records)
 
     def readout(self, state: np.ndarray) -> NodeReadout:
         nodes, gates, constants = state["now"]["bands"], state["now"]["gate"]["bands"], self._design["bank"]

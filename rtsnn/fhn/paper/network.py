@@ -23,7 +23,7 @@ BLOCK = record("v w correlation gate", random=BITS, ring=window.RING, frames=np.
 @kernel
 def run(
     samples: np.ndarray,
-    state: np.ndarray,
+    state_bytes: np.ndarray,
     constants: np.ndarray,
     block_links: np.ndarray,
     node_links: np.ndarray,
@@ -33,7 +33,7 @@ def run(
     gate_ratio: float,
     read_v: bool,
 ) -> None:
-    first, scratch = 0, scratches[0]
+    first, state, scratch = 0, state_bytes.view(BLOCK), scratches[0]
     _fill_gaps(samples, state)
     while first < len(state):
         group = state[first : first + (WIDTH if first + WIDTH <= len(state) else 1)]

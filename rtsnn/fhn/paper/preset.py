@@ -7,6 +7,7 @@ from rtsnn.fhn.graph import by_block, link_weights
 from rtsnn.fhn.nodes import discretise, noise_seeds
 from rtsnn.fhn.paper import eights, network
 from rtsnn.fhn.population import Scratch, per_node
+from rtsnn.jit import Unchecked
 from rtsnn.readout import NodeReadout
 from rtsnn.records import WIDTH, blocks_for, pack
 from rtsnn.settings import PaperSettings
@@ -19,7 +20,7 @@ class Paper:
     latency, together = 0, WIDTH
 
     def __init__(self, settings: PaperSettings) -> None:
-        self.nodes = settings.nodes
+        self.nodes, self.sample_s = settings.nodes, settings.nodes * 1.2e-9
         self.channel = np.dtype((network.BLOCK, (blocks_for(self.nodes),)))
         self._settings = settings
         self._hop = window.hop_frames(settings, WINDOW_S * settings.sample_rate)
@@ -44,13 +45,14 @@ class Paper:
             exists=1,
         )
         self._node_links = eights.by_node(weights, self._constants)
+        self._kernel = Unchecked(network.run)
 
     def start(self, state: np.ndarray) -> None:
         state["random"] = noise_seeds(self._settings.seed, state["random"].shape)
         state["gate"] = self._constants["exists"] / self.nodes
 
     def run(self, state: np.ndarray, samples: np.ndarray) -> None:
-        network.run(
+        self._kernel.call(
             samples,
             state,
             self._constants,

@@ -4,8 +4,9 @@ import numpy as np
 
 from rtsnn.fhn import window
 from rtsnn.fhn.nodes import noise_seeds
-from rtsnn.fhn.population import WHOLE, Parts, Scratch, as_bytes
+from rtsnn.fhn.population import WHOLE, Parts, Scratch
 from rtsnn.fhn.sensor import bank, channel, dither, followers, hum, least_squares, lookahead, readout, trackers, wells
+from rtsnn.jit import Unchecked
 from rtsnn.readout import NodeReadout
 from rtsnn.records import WIDTH, bundle, record
 from rtsnn.settings import LevelsSettings, SensorSettings
@@ -35,11 +36,13 @@ class Sensor:
         else:
             resonant, self.latency, bandwidth_hz = False, 0, None
         self.nodes = trackers.NODES + wells.NODES + resonant * (bank.NODES + followers.NODES)
+        self.sample_s = self.nodes * (15e-9 if self.latency else 6e-9)
         history = self.latency + 1 if self.latency else 0
         self.channel = np.dtype([("now", channel.CHANNEL), ("history", lookahead.FRAME, (history,))])
         top_turn = float(np.clip(2 * np.pi * (bandwidth_hz or np.inf) / settings.sample_rate, 1e-4, np.pi))
         tracker_constants, links = trackers.design(top_turn, settings.seed, parts)
         well_constants, well_links = wells.design(settings.seed, parts)
+        self._kernel = Unchecked(channel.run)
         self._design = bundle(
             trackers=tracker_constants,
             links=links,
@@ -63,7 +66,7 @@ class Sensor:
         """Zeros are a new channel: it starts its own network once it has seen a few samples."""
 
     def run(self, state: np.ndarray, samples: np.ndarray) -> None:
-        channel.run(samples, as_bytes(state), self._design, _SCRATCH.records)
+        self._kernel.call(samples, state, self._design, _SCRATCH.records)
 
     def readout(self, state: np.ndarray) -> NodeReadout:
         return readout.read(state["now"], self._design[0])

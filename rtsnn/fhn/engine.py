@@ -1,0 +1,83 @@
+"""Carrying samples through a population and the blend: short chunks with little fuss, long ones on every core."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from rtsnn.cores import share_out
+from rtsnn.fhn.blend import BLEND, CEILINGS, blend
+from rtsnn.fhn.population import Population, as_bytes
+from rtsnn.jit import Unchecked
+from rtsnn.records import aligned
+
+_SHORT_SAMPLES = 1024
+_SLICE_SAMPLES = 2**15  # long chunks go through in slices that stay in the cache
+_MIN_SLICE_FRAMES = 1024
+_SHARED_S = 400e-6  # less work than this is not worth waking a thread for
+_FADE_S, _MIN_FADE_FRAMES, _MAX_FADE_FRAMES = 0.02, 32, 4096
+_BLEND = Unchecked(blend)
+
+Cleaner = Callable[[np.ndarray], np.ndarray]
+
+
+class Engine:
+    """One stream's state: the blend's, the input that waits out the latency, and a record for each channel."""
+
+    def __init__(self, population: Population, channels: int, sample_rate: float) -> None:
+        self.population = population
+        self.blend = np.zeros(1, BLEND)
+        self.line = np.zeros((population.latency, channels))
+        self.channels = aligned(channels, population.channel)
+        self._channel_bytes = as_bytes(self.channels)
+        self._slew = 1 / min(max(_FADE_S * sample_rate, _MIN_FADE_FRAMES), _MAX_FADE_FRAMES)
+
+    def start(self, strength: float) -> None:
+        self.blend[0] = 0, 0, strength, strength
+        self.line.fill(0)
+        self._channel_bytes.fill(0)
+        self.population.start(self.channels)
+
+    def cleaner(self, shape: tuple[int, ...], dtype: np.dtype) -> Cleaner:
+        """What cleans chunks of one shape into `dtype`. A call into NumPy costs as much as a sample, so it has few."""
+        if math.prod(shape) > _SHORT_SAMPLES:
+            return partial(self._clean_long, dtype)
+        both = np.empty((2, *shape))
+        tables = both.reshape(2, -1, len(self.channels))
+        raw, cleaned, result = tables[0], tables[1], both[1]
+        run, channels, state, line = self.population.run, self._channel_bytes, self.blend, self.line
+        slew, ceiling = self._slew, CEILINGS[dtype]
+
+        def clean(samples: np.ndarray) -> np.ndarray:
+            both[...] = samples
+            run(channels, cleaned)
+            _BLEND.call(raw, cleaned, state, line, 0, slew, ceiling)
+            return result.astype(dtype)
+
+        return clean
+
+    def _clean_long(self, dtype: np.dtype, samples: np.ndarray) -> np.ndarray:
+        result, channels = np.empty(samples.shape, dtype), len(self.channels)
+        given, wanted = samples.reshape(-1, channels), result.reshape(-1, channels)
+        frames = max(_SLICE_SAMPLES // channels, _MIN_SLICE_FRAMES)
+        for start in range(0, len(samples), frames):
+            self._clean_slice(given[start : start + frames], wanted[start : start + frames])
+        return result
+
+    def _clean_slice(self, samples: np.ndarray, result: np.ndarray) -> None:
+        def clean(channels: slice, state: np.ndarray) -> np.ndarray:
+            raw = samples[:, channels].astype(np.float64, "C")
+            self.population.run(self._channel_bytes[channels], cleaned := raw.copy())
+            _BLEND.call(raw, cleaned, state, self.line, channels.start, self._slew, CEILINGS[result.dtype])
+            result[:, channels] = cleaned
+            return state
+
+        count, together = len(self.channels), self.population.together
+        if count <= together or samples.size * self.population.sample_s < _SHARED_S:
+            clean(slice(0, count), self.blend)
+            return
+        ends = share_out(lambda channels: clean(channels, self.blend.copy()), count, together)
+        for other in ends[1:]:
+            ends[0]["missing"] += other["missing"] - self.blend["missing"]
+        self.blend[...] = ends[0]
