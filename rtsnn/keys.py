@@ -53,6 +53,8 @@ def _read(path: Path) -> tuple[bytes, bytes | None]:
 
     try:
         public, secret = load_certificate(path)
+    except PermissionError:
+        raise InputError(f"this user may not read the key {path}; chown it to whoever uses it") from None
     except (OSError, ValueError, IndexError) as error:
         raise InputError(f"cannot read the key {path}: {error}; 'rtsnn keygen' makes one") from None
     if not all(_is_key(key.decode("latin-1")) for key in (public, secret) if key is not None):

@@ -7,9 +7,8 @@ from typing import TypeVar
 
 import zmq
 
-from rtsnn.addresses import parse_endpoint
 from rtsnn.client.closing import Closing
-from rtsnn.client.dialer import Dialer, find_daemon
+from rtsnn.client.dialer import Dialer
 from rtsnn.client.patience import Patience
 from rtsnn.errors import InputError
 from rtsnn.keys import KeySource
@@ -50,7 +49,7 @@ class Connection(Closing):
         self.patience = Patience(timeout_s)
         self.awaited: deque[int] = deque()
         """The ids of the unanswered requests."""
-        self._dialer = Dialer(parse_endpoint(endpoint) if endpoint else find_daemon(service or ""), key, server_key)
+        self._dialer = Dialer(endpoint, service or "", key, server_key)
         self._decode = codec.decode_reply
         self._last_id = 0
         self._message_bytes = 2**16
@@ -183,7 +182,7 @@ class Connection(Closing):
             return
         self._dialer.check_welcome()
         self.count_wait(blocked)
-        if self.patience.should_redial():
+        if self._dialer.look_again() or self.patience.should_redial():
             self.renew()
             raise self._lost()
         if self.patience.should_ping():

@@ -3,7 +3,7 @@
 import errno
 import os
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 
 import zmq
 from zmq.utils.monitor import recv_monitor_message
@@ -19,8 +19,9 @@ _HANDSHAKE_FAILURES = zmq.Event.HANDSHAKE_FAILED_AUTH | zmq.Event.HANDSHAKE_FAIL
 
 
 class Dialer:
-    def __init__(self, address: Tcp | Ipc, key: KeySource | None, server_key: KeySource | None) -> None:
-        self.address = address
+    def __init__(self, endpoint: str | None, service: str, key: KeySource | None, server_key: KeySource | None) -> None:
+        self._find = partial(parse_endpoint, endpoint) if endpoint else partial(find_daemon, service)
+        self.address = self._find()
         self._watching = True
         self._monitor: zmq.Socket | None = None
         self._options: dict[int, int | bytes] = {
@@ -57,6 +58,13 @@ class Dialer:
         self._watching = False
         self._end_monitor(dealer)
 
+    def look_again(self) -> bool:
+        """Until a daemon has answered, take whichever has come up meanwhile. True if that changes the address."""
+        if not self._watching or not is_absent(self.address):
+            return False
+        before, self.address = self.address, self._find()
+        return self.address != before
+
     def check_welcome(self) -> None:
         """Raise if it is clear that the daemon will not let this client in; a socket itself tells nothing."""
         if self._monitor is None:
@@ -76,7 +84,7 @@ class Dialer:
     def likely_cause(self) -> str:
         """Why a daemon may be silent."""
         if is_absent(self.address):
-            return "no daemon is running there; start one with 'rtsnn serve'"
+            return f"no daemon is running there; {how_to_start(self.address)}"
         if isinstance(self.address, Ipc):
             return (
                 "the daemon is still starting (the first start compiles its kernels), stuck or overloaded; see its log"
@@ -111,7 +119,7 @@ def _context(pid: int) -> zmq.Context:
 
 
 def find_daemon(service: str) -> Tcp | Ipc:
-    """The one in $RTSNN_<SERVICE>, the user's if it runs, or the system's; failing those, the user's, yet to start."""
+    """The one in $RTSNN_<SERVICE>, the user's if it runs, or the system's; failing those, the likelier to start."""
     if endpoint := os.environ.get(f"RTSNN_{service.upper()}"):
         return parse_endpoint(endpoint)
     own, shared = user_socket(service), system_socket(service)
@@ -119,7 +127,13 @@ def find_daemon(service: str) -> Tcp | Ipc:
         own.path.parent.mkdir(0o700)  # or another user could make it while we wait, and pose as the daemon
     if not is_own_folder(own.path.parent):
         return shared
-    return shared if is_absent(own) and not is_absent(shared) else own
+    return shared if is_absent(own) and (not is_absent(shared) or os.access(shared.path.parent, os.X_OK)) else own
+
+
+def how_to_start(address: Tcp | Ipc) -> str:
+    if isinstance(address, Ipc) and address == system_socket(address.path.stem):
+        return f"start it with 'sudo systemctl start rtsnn-{address.path.stem}'"
+    return "start one with 'rtsnn serve'"
 
 
 def is_absent(address: Tcp | Ipc) -> bool:

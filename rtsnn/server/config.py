@@ -67,7 +67,10 @@ class ConfigSource:
         except OSError as error:
             raise InputError(f"cannot read the configuration {path}: {error.strerror}") from None
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
-            raise InputError(f"bad configuration in {path}: {str(error).replace('$.', '')}") from None
+            cause = str(error).replace("$.", "")
+            if any(f"unknown field `{key}` - at" in cause for key in self.kind.__struct_fields__):
+                cause += "; move that line above the first [section]"
+            raise InputError(f"bad configuration in {path}: {cause}") from None
 
     def _as_path(self, _: type, name: object) -> Path:
         return self.folder / msgspec.convert(name, str)

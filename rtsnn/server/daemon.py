@@ -28,6 +28,7 @@ from rtsnn.server.streams import Streams
 log = logging.getLogger(__name__)
 
 _TICK_S = 1.0
+_OLD_MODEL = "keeping the old model"
 _RELOADABLE = {"clients", "limits"}
 
 
@@ -80,7 +81,7 @@ class _Signals:
 class _Daemon:
     def __init__(self, service: Service, source: ConfigSource, config: Config, access: Access, link: Link) -> None:
         self._service, self._source, self._config, self._access = service, source, config, access
-        self._link = link
+        self._link, self._model = link, service.model
         workers = config.workers or usable_cores()
         self._stats = Stats()
         self._streams = Streams(service, link, self._stats)
@@ -112,14 +113,18 @@ class _Daemon:
         systemd.notify(f"WATCHDOG=1\nSTATUS={len(self._streams)} streams, {self._stats.counts['requests']} requests")
         self._stats.tick()
         self._streams.expire()
-        self._attempt(self._service.tick, "housekeeping failed")
+        if self._model != self._service.model:
+            self._model = self._service.model
+            self._stats.failed_reload.pop(_OLD_MODEL, None)
+        self._attempt(self._service.tick, _OLD_MODEL)
         if self._exporter:
             self._exporter.report = self._dispatcher.report()
 
     def _reload(self) -> None:
         systemd.notify("RELOADING=1")
+        self._stats.failed_reload.clear()
         self._attempt(self._reload_config, "keeping the old configuration")
-        self._attempt(self._service.reload, "reload failed")
+        self._attempt(self._service.reload, _OLD_MODEL)
         systemd.notify("READY=1")
 
     def _reload_config(self) -> None:
@@ -136,11 +141,11 @@ class _Daemon:
             log.warning("restart the daemon to change %s", ", ".join(fixed))
         log.info("reloaded the configuration")
 
-    @staticmethod
-    def _attempt(action: Callable[[], None], consequence: str) -> None:
+    def _attempt(self, action: Callable[[], None], consequence: str) -> None:
         try:
             action()
         except (RtsnnError, OSError) as error:
+            self._stats.failed_reload[consequence] = str(error)
             log.error("%s: %s", consequence, error)
 
 

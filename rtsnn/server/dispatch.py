@@ -59,7 +59,7 @@ class Dispatcher:
             state_bytes=self.streams.state_bytes,
             named=self.streams.named(),
             model=self.service.model,
-            details=self.service.details(),
+            details=self.service.details() | self._stats.failed_reload,
         )
 
     def _welcome(self, hello: Hello, caller: str) -> Welcome:

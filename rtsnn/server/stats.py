@@ -27,6 +27,7 @@ class Stats:
     def __init__(self) -> None:
         self.counts = dict.fromkeys(COUNTS, 0)
         self.latencies_s: deque[float] = deque(maxlen=_RECENT_REQUESTS)
+        self.failed_reload: dict[str, str] = {}  # why, for each part that the last reload could not replace
         self.started = time.monotonic()
         self._usage = deque([(self.started, time.process_time())], maxlen=_RECENT_TICKS)
 

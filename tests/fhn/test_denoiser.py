@@ -204,7 +204,7 @@ def test_the_number_of_cores_changes_no_sample(settings, channels, monkeypatch):
 
 
 def test_chunks_of_one_shape_may_differ_in_every_other_way(settings):
-    counts = np.rint(stream(700, 2) * 3000)
+    counts = np.rint(stream(1400, 2) * 3000)
     forms = [np.copy, np.asfortranarray, np.int16, np.ndarray.tolist, lambda chunk: chunk.astype(">f8"), np.float32]
     forms.append(lambda chunk: np.broadcast_to(chunk.repeat(2, axis=0)[::2], chunk.shape))
     denoiser = Denoiser(RATE, channels=2, **settings)

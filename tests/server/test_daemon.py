@@ -9,14 +9,16 @@ import stat
 import subprocess
 import sys
 import tempfile
+import time
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import msgspec
 import pytest
 
 from rtsnn import InputError, RemoteDenoiser
-from rtsnn.addresses import Ipc, system_socket
+from rtsnn.addresses import Ipc, system_socket, user_socket
 from rtsnn.client.dialer import find_daemon
 from rtsnn.protocol.messages import Limits
 from rtsnn.server.config import ClassifierConfig, Config, ConfigSource
@@ -76,7 +78,24 @@ def test_a_bad_reload_keeps_the_old_configuration(daemon):
     daemon.signal(signal.SIGHUP)
     daemon.await_log("keeping the old configuration")
     assert "straems" in daemon.log
-    assert daemon.status().pid == daemon.process.pid
+    assert "straems" in daemon.status().details["keeping the old configuration"]
+    daemon.reconfigure("")
+    assert not daemon.status().details
+
+
+def test_a_waiting_client_takes_whichever_daemon_comes_up(runtime, monkeypatch):
+    monkeypatch.setattr("rtsnn.addresses.SYSTEM_SOCKETS", runtime / "system")
+    own, shared = user_socket("denoiser"), system_socket("denoiser")
+    for awaited, started in (own, shared), (shared, own):
+        assert find_daemon("denoiser") == awaited
+        with ThreadPoolExecutor() as pool:
+            client = pool.submit(RemoteDenoiser, sample_rate=1000, timeout_s=200)
+            time.sleep(0.2)
+            shared.path.parent.mkdir(exist_ok=True)
+            with Daemon("denoiser", "--bind", started), client.result() as remote:
+                assert remote.endpoint == str(started)
+    with pytest.raises(TimeoutError, match="systemctl start rtsnn-denoiser"):
+        RemoteDenoiser(sample_rate=1000, timeout_s=0.3)
 
 
 def test_with_no_endpoint_a_client_finds_the_users_private_daemon(runtime):
@@ -168,6 +187,7 @@ def test_the_shipped_configuration_states_the_real_defaults(service, kind, tmp_p
     ("text", "words"),
     [
         ("bnid = []", "bnid"),
+        ("[limits]\nworkers = 1", "above the first"),
         ("secret_key = 3", "Expected `str`"),
         ("[clients.a]\nkey='k'\ngrants=['all']", "all"),
         ("[", ""),
