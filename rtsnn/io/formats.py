@@ -16,8 +16,7 @@ from rtsnn.errors import InputError
 from rtsnn.io import pcm, sound
 from rtsnn.io.arrays import ArraySource, array_writer
 from rtsnn.io.pipe import Pipe
-from rtsnn.io.recording import ReadOptions, Source, Write, naming
-from rtsnn.io.text import is_binary
+from rtsnn.io.recording import ReadOptions, Source, Write, is_binary, naming
 
 PathLike = str | os.PathLike[str]
 

@@ -78,6 +78,11 @@ def block_frames(channels: int) -> int:
     return max(BLOCK_SAMPLES // channels, 1)
 
 
+def is_binary(head: bytes) -> bool:
+    controls = len(head) - len(head.translate(None, bytes([*range(9), *range(14, 27), *range(28, 32)])))
+    return controls > len(head) / 32
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

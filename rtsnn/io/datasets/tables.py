@@ -9,7 +9,7 @@ import numpy as np
 
 from rtsnn.errors import InputError
 from rtsnn.io.datasets.dataset import Dataset, Wanted
-from rtsnn.io.tables.table import LoadedTable, read_table
+from rtsnn.io.tables.loaded import LoadedTable
 from rtsnn.memory.examples import Examples
 
 _LABEL_NAMES = ("label", "labels", "class", "target", "category", "species")
@@ -46,7 +46,7 @@ def read_labels(path: Path, wanted: Wanted) -> tuple[str, np.ndarray]:
 
 
 def _read(path: Path, wanted: Wanted) -> LoadedTable:
-    table = read_table(path, wanted.reading.separator)
+    table = LoadedTable(path, wanted.reading.separator)
     if not len(table.lines):
         raise InputError("has no rows; give one example a row")
     return table
@@ -88,7 +88,7 @@ def _labels(table: LoadedTable, column: int) -> np.ndarray:
         raise InputError(
             f"{table.names[column]!r} differs in most rows, so it is no label; choose another with --label"
         )
-    if column in table.numeric and np.all((numbers := table.numbers(column)) == np.rint(numbers)):
+    if column in table.numeric and np.all((numbers := table.values[column]) == np.rint(numbers)):
         return numbers
     return np.array(texts)
 
@@ -147,7 +147,7 @@ def _is_word(table: LoadedTable, column: int, word: str) -> np.ndarray:
 
 
 def _numbers(table: LoadedTable, column: int) -> np.ndarray:
-    numbers = table.numbers(column) if column in table.numeric else np.full(len(table.lines), np.nan)
+    numbers = table.values[column] if column in table.numeric else np.full(len(table.lines), np.nan)
     if len(holes := np.flatnonzero(~np.isfinite(numbers))):
         place = f"line {table.lines[holes[0]]} has no number in {table.names[column]!r}"
         raise InputError(f"{place}; fill it in, remove the row, or train on other --columns")
@@ -156,7 +156,7 @@ def _numbers(table: LoadedTable, column: int) -> np.ndarray:
 
 def _numbers_rows(table: LoadedTable, column: int) -> bool:
     """Whether a column only identifies the rows; in a sorted table it would give the labels away."""
-    numbers = table.numbers(column)
+    numbers = table.values[column]
     if not np.all(numbers == np.rint(numbers)) or len(np.unique(numbers)) < len(numbers):
         return False
     named = table.has_header and re.fullmatch(_ROW_NUMBER_NAMES, table.names[column])

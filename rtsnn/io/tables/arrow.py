@@ -3,10 +3,11 @@
 Arrow's own converters import pandas wherever it is installed, which takes longer than cleaning a small file.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 import pyarrow as pa
+
+EMPTY = pa.Array.from_buffers(pa.string(), 1, [None, pa.py_buffer(bytes(8)), pa.py_buffer(b"")])[0]
+NULL = pa.nulls(1, pa.string())[0]
 
 
 def from_numpy(values: np.ndarray) -> pa.Array:
@@ -26,21 +27,16 @@ def to_mask(array: pa.Array) -> np.ndarray:
     return to_floats(array) == 1
 
 
-def strings(cells: Sequence[bytes | None]) -> pa.Array:
-    """Bytes as Arrow strings. They are not decoded, so text in any encoding passes through."""
-    present = [cell or b"" for cell in cells]
-    offsets = np.cumsum([0, *map(len, present)], dtype=np.int32)
-    valid = from_numpy(np.array([cell is not None for cell in cells])).buffers()[1] if None in cells else None
-    buffers = [valid, pa.py_buffer(offsets), pa.py_buffer(b"".join(present))]
-    return pa.Array.from_buffers(pa.string(), len(cells), buffers)
-
-
-def string(text: bytes | None) -> pa.Scalar:
-    return strings([text])[0]
+def lengths(texts: pa.Array) -> np.ndarray:
+    """In bytes."""
+    return np.diff(_offsets(texts))
 
 
 def joined(texts: pa.Array) -> memoryview:
     """All the strings of an array, end to end, without a copy."""
-    _, offsets, data = texts.buffers()
-    bounds = np.frombuffer(offsets, np.int32)
-    return memoryview(data or b"")[bounds[texts.offset] : bounds[texts.offset + len(texts)]]
+    offsets = _offsets(texts)
+    return memoryview(texts.buffers()[2] or b"")[offsets[0] : offsets[-1]]
+
+
+def _offsets(texts: pa.Array) -> np.ndarray:
+    return np.frombuffer(texts.buffers()[1], np.int32, len(texts) + 1, 4 * texts.offset)

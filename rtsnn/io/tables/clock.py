@@ -9,11 +9,12 @@ from typing import Self
 import numpy as np
 
 from rtsnn.io.recording import TIME_UNITS
+from rtsnn.io.tables.cells import cell_text
 from rtsnn.io.tables.columns import Column
 from rtsnn.io.tables.dates import DAY_S
-from rtsnn.io.tables.layout import Layout, cell_text
+from rtsnn.io.tables.layout import Layout
 from rtsnn.io.tables.numbers import NumberFormat
-from rtsnn.io.tables.rows import split_records
+from rtsnn.io.tables.rows import Rows
 
 _UNIT_WORDS = {
     "ns": "ns|nanos|nanoseconds?|nsec",
@@ -77,7 +78,7 @@ def likely_unit(column: Column, times: np.ndarray, step: float) -> str:
 
 def stated_rate(layout: Layout) -> float | None:
     """A rate or an interval in the preamble: a label, with its number beside or below it."""
-    rows = [[cell_text(cell) for cell in cells] for cells, _ in split_records(layout.preamble, layout.separator)]
+    rows = [list(map(cell_text, cells)) for cells in Rows.split(layout.preamble, layout.separator)]
     phrases = [" ".join(row[index : index + 4]) for row in rows for index in range(len(row))]
     phrases += [f"{label} {value}" for row, below in pairwise(rows) for label, value in zip(row, below, strict=False)]
     for phrase in (unicodedata.normalize("NFKC", phrase).lower() for phrase in phrases):
@@ -128,6 +129,10 @@ class Clock:
 
     def gaps(self, times: np.ndarray) -> np.ndarray | None:
         """How many frames were lost before each of these rows, or None if none was."""
+        steps = np.diff(times, prepend=self._last) / self.step
+        if len(times) and (np.abs(steps) <= self.longest).all():
+            self._last, self._rows_since = times[-1], 0
+            return None
         (stamped,) = np.nonzero(np.isfinite(times))
         elapsed = np.diff(times[stamped], prepend=self._last)
         if self.daily:

@@ -7,14 +7,12 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
-from rtsnn.io.tables import arrow
+from rtsnn.io.tables.cells import Cells, cell_text
 from rtsnn.io.tables.dates import STAMP, DateFormat
-from rtsnn.io.tables.layout import Layout, cell_text
-from rtsnn.io.tables.numbers import ABSENT, LABEL, UNIT, NumberFormat, matches, number_pattern, trim
-from rtsnn.io.tables.rows import Rows
+from rtsnn.io.tables.layout import Layout
+from rtsnn.io.tables.numbers import ABSENT, LABEL, UNIT, NumberFormat, number_pattern
 
 _CELLS_POLLED = 400
 
@@ -45,54 +43,47 @@ class Column:
         return re.sub(r"\s*[(\[].*[)\]]$", "", unicodedata.normalize("NFKC", self.heading))
 
 
-def describe_columns(rows: Rows, layout: Layout) -> list[Column]:
-    polled = [_poll(cells) for cells in rows.columns]
-    numbers = NumberFormat(_decimal_mark(pa.concat_arrays(polled), layout.separator))
-    formats = [_format(cells, numbers) for cells in rows.columns]
-    names = layout.names or [_label(cells) for cells in polled]
-    if len(names) == len(polled) - 1 and _names_rows(polled[0]) and not _is_empty(polled[-1]):
+def describe_columns(grid: Cells, layout: Layout) -> list[Column]:
+    polled = _poll(grid).trimmed()
+    numbers = NumberFormat(_decimal_mark(polled, layout.separator))
+    mostly_numbers = np.isfinite(numbers.read(polled)).sum(axis=0) > len(polled) / 2
+    formats = [numbers if sure else _format(grid[:, index], numbers) for index, sure in enumerate(mostly_numbers)]
+    names = layout.names or list(map(_label, polled[0].tolist()))
+    if len(names) == layout.width - 1 and _names_rows(polled[polled[:, -1].lengths > 0, 0]):
         names = ["", *names]  # R leaves its column of row names out of the header
-    headings, units = (chain(texts, [""] * len(polled)) for texts in (names, layout.units))
+    headings, units = (chain(texts, [""] * layout.width) for texts in (names, layout.units))
     return [Column(index, next(headings), next(units), found) for index, found in enumerate(formats)]
 
 
-def _poll(cells: pa.Array) -> pa.Array:
-    return cells.take(arrow.from_numpy(np.arange(0, len(cells), max(len(cells) // _CELLS_POLLED, 1))))
+def _poll(cells: Cells) -> Cells:
+    return cells[:: max(len(cells) // _CELLS_POLLED, 1)]
 
 
-def _decimal_mark(cells: pa.Array, separator: bytes) -> str:
-    if b"," not in bytes(arrow.joined(cells)):
+def _decimal_mark(polled: Cells, separator: bytes) -> str:
+    if not pc.any(pc.match_substring(polled.array(), ",")).as_py():
         return "."
-    points, commas = (matches(cells, number_pattern(mark)).sum() for mark in ".,")
+    points, commas = (polled.matches(number_pattern(mark)).sum() for mark in ".,")
     return "," if commas > points or (commas == points and separator != b",") else "."
 
 
-def _format(every: pa.Array, numbers: NumberFormat) -> NumberFormat | DateFormat | None:
+def _format(column: Cells, numbers: NumberFormat) -> NumberFormat | DateFormat | None:
     """What at least half of a column's filled cells hold."""
-    cells = _poll(every.filter(pc.binary_length(trim(every)).cast(pa.bool_())))
-    if len(cells) == 0:
-        return None
-    readable = np.isfinite(numbers.read(cells))
-    if readable.all():
+    column = column.trimmed()
+    cells = _poll(column[column.lengths > 0])
+    filled = cells[~cells.matches(ABSENT)]
+    if 2 * np.isfinite(numbers.read(filled)).sum() >= max(len(filled), 1):
         return numbers
-    filled = cells.filter(arrow.from_numpy(~matches(cells, ABSENT))).drop_null()
-    if readable.any() and 2 * readable.sum() >= len(filled):
-        return numbers
-    if 2 * matches(filled, STAMP).sum() > len(filled):
-        return DateFormat.fitting(every)
-    units = pc.extract_regex(trim(filled), f"^{number_pattern(numbers.decimal)}(?P<unit>{UNIT})$").flatten()[0]
+    if 2 * filled.matches(STAMP).sum() > len(filled):
+        return DateFormat.fitting(column[column.lengths > 0])
+    units = pc.extract_regex(filled.array(), f"^{number_pattern(numbers.decimal)}(?P<unit>{UNIT})$").flatten()[0]
     commonest = Counter(units.drop_null().to_pylist()).most_common(1)
     return replace(numbers, unit=commonest[0][0]) if commonest and 2 * commonest[0][1] > len(filled) else None
 
 
-def _label(cells: pa.Array) -> str:
-    found = re.match(LABEL, cell_text(cells.view(pa.binary())[0].as_py() or b""))
+def _label(cell: bytes) -> str:
+    found = re.match(LABEL, cell_text(cell))
     return found[0].rstrip(" :=") if found else ""
 
 
-def _is_empty(cells: pa.Array) -> bool:
-    return not pc.max(pc.binary_length(trim(cells))).as_py()
-
-
-def _names_rows(cells: pa.Array) -> bool:
-    return len(pc.unique(cells)) == len(cells) and bool(matches(cells, r"\d+|.*[A-Za-z].*").all())
+def _names_rows(cells: Cells) -> bool:
+    return len(set(cells.tolist())) == len(cells) > 0 and bool(cells.contain(r"^\d+$|[A-Za-z]").all())

@@ -7,22 +7,26 @@ The lines of words just above them are the header, and whatever comes earlier is
 import codecs
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum
+from functools import lru_cache
+
+import numpy as np
 
 from rtsnn.errors import InputError
+from rtsnn.io.tables.cells import PADDING, Cells, cell_text
 from rtsnn.io.tables.dates import STAMP
-from rtsnn.io.tables.numbers import ABSENT, PADDING, UNIT, number_pattern
-from rtsnn.io.tables.rows import BLANKS, Record, split_records
+from rtsnn.io.tables.numbers import ABSENT, UNIT, number_pattern
+from rtsnn.io.tables.rows import BLANKS, Rows
 
-COMMENT = r"(?:[#%!]|//)"
-
+_COMMENT = r"(?:[#%!]|//)"
+_SPREADSHEET_ERROR = r"#(?:N/A|[A-Z/0]+[!?])"
 _SEPARATORS = (b",", b"\t", b";", b"|", BLANKS)
 _BLANKS_HANDICAP = 0.6  # blanks also part the words of a text cell, so they must explain clearly more
 _LINES_POLLED = 48
 _LINES_AHEAD = 3
-_DIGIT = re.compile(rb"\d")
-_COMMENT_LINE = re.compile(rf"[{PADDING}]*(?!#N/A|#[A-Z/0]+[!?]){COMMENT}".encode())  # but not a spreadsheet's error
+_ONES = bytes.maketrans(b"23456789", b"11111111")
 _UNIT_NAME = re.compile(
     r"[\[(].*[\])]|.*[/°%^²].*|[-1]|(?i:[pnuµμmckh]?(?:s|sec|v|a|g|m|n|t|w|pa|hz|bar|ohm)|[cfk]|deg\w*|rad|rpm|lux|ppm"
     r"|db|psi|min|h|(?:milli|micro)?(?:volt|amp|second)s?|counts?|units?)"
@@ -35,6 +39,8 @@ class Kind(Enum):
     STAMP = re.compile(STAMP, re.ASCII)
     WORD = re.compile(".*", re.DOTALL)
 
+
+_VALUES = (Kind.NUMBER, Kind.STAMP)
 
 Shape = tuple[tuple[int, Kind], ...]
 """Which columns of a line hold numbers or dates."""
@@ -58,14 +64,13 @@ def find_layout(head: bytes, separator: bytes | None = None) -> Layout:
     """Work out a table from its first lines."""
     text = head.removeprefix(codecs.BOM_UTF8)
     candidates = [separator] if separator else [mark for mark in _SEPARATORS if mark == b"," or mark in text]
-    readings = {mark: list(split_records(text, mark)) for mark in candidates}
-    polls = {mark: _poll(records) for mark, records in readings.items()}
+    readings = {mark: Rows.split(text, mark) for mark in candidates}
+    polls = {mark: _poll(rows) for mark, rows in readings.items()}
     chosen = max(candidates, key=lambda mark: _share_explained(polls[mark], mark))
-    polled = [record.text for record in polls[chosen]]
-    rows = [record.cells for record in polls[chosen]]
+    rows, polled = readings[chosen], polls[chosen]
     # Later lines count for more, so that a long preamble cannot outvote a few rows.
     shapes: Counter[Shape] = Counter()
-    for position, cells in enumerate(rows, 1):
+    for position, cells in enumerate(polled, 1):
         shapes[_shape(cells)] += position**2
     del shapes[()]
     if not shapes:
@@ -74,53 +79,69 @@ def find_layout(head: bytes, separator: bytes | None = None) -> Layout:
         )
     shape = shapes.most_common(1)[0][0]
 
-    above = _rows_above_samples(readings[chosen], shape)
-    widths = sorted(len(cells) for cells in rows if _fits(cells, shape))
+    first = _first_sample(rows, shape)
+    widths = sorted(len(cells) for cells in polled if _fits(cells, shape))
     width = widths[len(widths) * 9 // 10]
-    names, units = _header(above, shape, chosen, width)
-    if separator is None and chosen == b"," and width == 2 and len(names) == 1 and _all_one_number(polled):
-        raise InputError(
-            f"{cell_text(polled[-1])!r} may be one number or two; pass --separator ';' for one with a decimal comma, "
-            "or --separator ',' for two"
-        )
-    preamble_size = len(head) - len(text) + sum(len(record.text) for record in above)
-    return Layout(chosen, width, head[:preamble_size], names, units)
+    names, units = _header([rows.line(row) for row in range(first)], shape, chosen, width)
+    if separator is None and chosen == b"," and width == 2 and len(names) == 1:
+        _check_not_one_number([b",".join(cells) for cells in polled])
+    return Layout(chosen, width, head[: len(head) - len(text) + rows.start(first)], names, units)
 
 
-def cell_text(cell: bytes) -> str:
-    return cell.decode(errors="backslashreplace").strip(PADDING + "\r\n").replace('""', '"')
+def are_comments(starts: Cells) -> np.ndarray:
+    """Which rows are comments, by their first cells."""
+    return starts.contain(f"^[{PADDING}]*{_COMMENT}") & ~starts.contain(f"^[{PADDING}]*{_SPREADSHEET_ERROR}")
+
+
+def _is_comment(cells: list[bytes]) -> bool:
+    return bool(re.match(f"(?!{_SPREADSHEET_ERROR}){_COMMENT}", cell_text(cells[0])))
 
 
 def _kind(cell: bytes) -> Kind:
+    return _kind_of_form(cell.translate(_ONES))  # so that a wide table has few forms to match
+
+
+@lru_cache(4096)
+def _kind_of_form(cell: bytes) -> Kind:
     text = cell_text(cell)
     return next(kind for kind in Kind if kind.value.fullmatch(text))
 
 
 def _shape(cells: list[bytes]) -> Shape:
-    return tuple((index, kind) for index, kind in enumerate(map(_kind, cells)) if kind in (Kind.NUMBER, Kind.STAMP))
+    return tuple((index, kind) for index, kind in enumerate(map(_kind, cells)) if kind in _VALUES)
 
 
-def _poll(records: list[Record]) -> list[Record]:
+def _poll(rows: Rows) -> list[list[bytes]]:
     """A spread of the rows that might be samples, ending with the last."""
-    hopeful = [record for record in records if _DIGIT.search(record.text) and not _COMMENT_LINE.match(record.text)]
-    return hopeful[:: -max(len(hopeful) // _LINES_POLLED, 1)][::-1]
+    (filled,) = np.nonzero(rows.widths)
+    lines = rows.beyond(0, filled)
+    hopeful = filled[lines.contain(r"\d") & ~are_comments(lines)]
+    return [rows[row] for row in hopeful[:: -max(len(hopeful) // _LINES_POLLED, 1)][::-1]]
 
 
-def _share_explained(records: list[Record], separator: bytes) -> float:
+def _share_explained(polled: list[list[bytes]], separator: bytes) -> float:
     """The share of the digits that fall in cells which are wholly a number or a date."""
-    parted = [cells for cells, _ in records if len(cells) > 1 or separator == b","]
-    explained = sum(len(_DIGIT.findall(cells[index])) for cells in parted for index, _ in _shape(cells))
-    total = sum(len(_DIGIT.findall(record.text)) for record in records)
-    return explained / max(total, 1) * (_BLANKS_HANDICAP if separator == BLANKS else 1)
+    parted = [cells for cells in polled if len(cells) > 1 or separator == b","]
+    explained = _digits(cells[index] for cells in parted for index, _ in _shape(cells))
+    return explained / max(_digits(map(b"".join, polled)), 1) * (_BLANKS_HANDICAP if separator == BLANKS else 1)
 
 
-def _all_one_number(lines: list[bytes]) -> bool:
-    return all(_kind(line) == Kind.NUMBER for line in lines[1:])
+def _digits(cells: Iterable[bytes]) -> int:
+    text = b"".join(cells)
+    return len(text) - len(text.translate(None, b"0123456789"))
+
+
+def _check_not_one_number(lines: list[bytes]) -> None:
+    if all(_kind(line) == Kind.NUMBER for line in lines[1:]):
+        raise InputError(
+            f"{cell_text(lines[-1])!r} may be one number or two; pass --separator ';' for one with a decimal comma, "
+            "or --separator ',' for two"
+        )
 
 
 def _fits(cells: list[bytes], shape: Shape) -> bool:
     """Whether a line is a row of samples: it may have holes, but does not start with a word."""
-    if len(cells) <= shape[-1][0] or _COMMENT_LINE.match(cells[0]):
+    if len(cells) <= shape[-1][0] or _is_comment(cells):
         return False
     found = [_kind(cells[index]) for index, _ in shape]
     agreeing = sum(kind == wanted for kind, (_, wanted) in zip(found, shape, strict=True))
@@ -131,14 +152,13 @@ def _fits(cells: list[bytes], shape: Shape) -> bool:
     return agreeing >= found.count(Kind.WORD) and (agreeing > 0 or all(cell_text(cells[index]) for index, _ in shape))
 
 
-def _rows_above_samples(records: list[Record], shape: Shape) -> list[Record]:
-    for start, (cells, text) in enumerate(records):
-        if not _fits(cells, shape) or not re.search(rb"\w", text):
+def _first_sample(rows: Rows, shape: Shape) -> int:
+    for row, cells in enumerate(rows):
+        if not _fits(cells, shape) or not re.search(rb"\w", rows.line(row)):
             continue
-        ahead = [record.cells for record in records[start + 1 : start + 1 + _LINES_AHEAD]]
-        if any(_is_heading(later, shape) and not _COMMENT_LINE.match(later[0]) for later in ahead):
-            continue
-        return records[: start + (bool(ahead) and _numbers_columns(cells, ahead, shape))]
+        ahead = [rows[later] for later in range(row + 1, len(rows))[:_LINES_AHEAD]]
+        if not any(_is_heading(later, shape) and not _is_comment(later) for later in ahead):
+            return row + (bool(ahead) and _numbers_columns(cells, ahead, shape))
     raise NoSamplesError("found no block of samples; if it is a table, name its separator with --separator")
 
 
@@ -156,13 +176,13 @@ def _is_heading(cells: list[bytes], shape: Shape) -> bool:
     return 2 * words > len(shape)
 
 
-def _header(above: list[Record], shape: Shape, separator: bytes, width: int) -> tuple[list[str], list[str]]:
+def _header(above: list[bytes], shape: Shape, separator: bytes, width: int) -> tuple[list[str], list[str]]:
     """The names and the units, from the last lines above the samples."""
     lines = []
-    for record in [record for record in above if re.search(rb"\w", record.text)][-2:]:
-        bare = re.sub(rf"^\s*{COMMENT}+\s*(?=\w)".encode(), b"", record.text)
-        cells = next(split_records(bare, separator), record).cells
-        prose = bare != record.text or separator == BLANKS
+    for line in [line for line in above if re.search(rb"\w", line)][-2:]:
+        bare = re.sub(rf"^\s*{_COMMENT}+\s*(?=\w)".encode(), b"", line)
+        cells = next(iter(Rows.split(bare, separator)), [])
+        prose = bare != line or separator == BLANKS
         lines.append([] if prose and len(cells) != width else cells)
     upper, lower = [[], [], *lines][-2:]
     names = [cell_text(cell) for cell in lower]

@@ -10,7 +10,7 @@ from rtsnn.io.tables.roles import ROWS_TO_JUDGE
 from rtsnn.io.tables.rows import BLANKS
 from rtsnn.io.tables.source import TableSource
 from rtsnn.io.tables.table import Table
-from rtsnn.io.text import line_blocks
+from rtsnn.io.tables.text import line_blocks
 
 _MAX_PREAMBLE_BYTES = 2**17
 _ROWS_OF_PROSE = 3
@@ -41,7 +41,7 @@ def open_piped_table(pipe: Pipe, options: ReadOptions) -> TableSource:
 
 
 def _is_settled(table: Table, source: TableSource, options: ReadOptions) -> bool:
-    rows = int(table.preview.is_sample.sum())
+    rows = len(table.preview.values)
     # "Found 3 sensors" is a greeting, unless the next lines are like it.
     prose = (
         table.layout.separator == BLANKS

@@ -1,14 +1,14 @@
 """Refusing tables that could be read, but would be read wrongly."""
 
+from itertools import pairwise
+
 import numpy as np
-import pyarrow as pa
 
 from rtsnn.errors import InputError
-from rtsnn.io.tables import arrow
+from rtsnn.io.tables.cells import cell_text
 from rtsnn.io.tables.clock import words_of
 from rtsnn.io.tables.columns import Column
-from rtsnn.io.tables.layout import cell_text
-from rtsnn.io.tables.numbers import ABSENT, matches
+from rtsnn.io.tables.numbers import ABSENT
 from rtsnn.io.tables.roles import Roles
 from rtsnn.io.tables.table import Table
 
@@ -30,26 +30,26 @@ def check_misreadings(table: Table, roles: Roles, rows: int | None) -> None:
 
 def _check_spelling(table: Table, column: Column) -> None:
     """A garbled cell is a missing sample, but many of them are a spelling that would be misread."""
-    unread = np.isnan(table.preview.values[column.index])
+    unread = np.isnan(table.preview.values[:, column.index])
     if unread.sum() >= _GARBLED_CELLS:
-        holes = table.preview.cells(column.index).filter(arrow.from_numpy(unread))
-        garbled = holes.filter(arrow.from_numpy(matches(holes, r".*\d.*") & ~matches(holes, ABSENT)))
+        holes = table.preview.cells[unread, column.index]
+        garbled = holes[holes.contain(r"\d") & ~holes.matches(ABSENT)]
         if len(garbled) >= max(_GARBLED_CELLS, _GARBLED_SHARE * len(unread)):
             raise InputError(
-                f"{column} has many cells like {cell_text(garbled.view(pa.binary())[0].as_py())!r}; "
+                f"{column} has many cells like {cell_text(garbled.tolist()[0])!r}; "
                 "save them as plain numbers, or name the other columns with --columns"
             )
 
 
 def _check_one_series(table: Table, roles: Roles) -> None:
     """Rows that share their times while a label takes turns belong to several sensors."""
-    steps = np.diff(table.preview.values[roles.time[-1].index])
+    steps = np.diff(table.preview.values[:, roles.time[-1].index])
     if len(steps) < 2 * _MAX_SERIES or np.mean(steps == 0) < 0.4:
         return
     for column in table.columns:
         if column.format is None or "id" in words_of(column.heading).split():
-            labels = arrow.to_floats(table.preview.cells(column.index).dictionary_encode().indices)
-            if 0 < np.nanmax(labels, initial=0) < _MAX_SERIES and np.mean(np.diff(labels) != 0) > 0.9:
+            labels = table.preview.cells[:, column.index].tolist()
+            if len(set(labels)) <= _MAX_SERIES and np.mean([one != other for one, other in pairwise(labels)]) > 0.9:
                 raise InputError(
                     f"takes turns between the series named in {column}; give each its own column or file, "
                     "or pass --time none and --rate if they are one signal"

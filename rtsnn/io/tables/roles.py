@@ -7,7 +7,6 @@ import numpy as np
 
 from rtsnn.errors import InputError
 from rtsnn.io.recording import ReadOptions
-from rtsnn.io.tables import arrow
 from rtsnn.io.tables.clock import epoch_unit, stated_unit, words_of
 from rtsnn.io.tables.columns import Column
 from rtsnn.io.tables.dates import DAY_S, DateFormat
@@ -51,7 +50,7 @@ def assign_roles(table: Table, options: ReadOptions, partial: bool = False) -> R
 
 
 def _values(table: Table, column: Column) -> np.ndarray:
-    values = table.preview.values[column.index]
+    values = table.preview.values[:, column.index]
     return values[np.isfinite(values)]
 
 
@@ -80,15 +79,16 @@ def _claim_to_time(column: Column, values: np.ndarray, leads: bool, partial: boo
     """2 for a clock whose unit is known, 1 for one whose unit is not, and 0 for anything else."""
     steps = np.diff(values)
     dated = isinstance(column.format, DateFormat)
+    rises, falls = int(np.count_nonzero(steps > 0)), int(np.count_nonzero(steps < 0))
+    if len(steps) and abs(rises - falls) < 0.8 * max(rises + falls, 1):
+        return 0
     named = _named_as_time(column) and (column.heading != "T" or leads)  # T may be a temperature
     if len(steps) == 0:
         return 2 * (dated or named)
-    moves = steps[steps != 0]
-    one_way = len(moves) > 0 and abs(np.sign(moves).mean()) >= 0.8
-    if one_way and (dated or epoch_unit(values) or (named and stated_unit(column))):
+    if dated or epoch_unit(values) or (named and stated_unit(column)):
         return 2
-    if one_way and named:
-        return int(column.heading != "T" or len(moves) == len(steps))
+    if named:
+        return int(column.heading != "T" or rises + falls == len(steps))
     enough = len(values) >= (ROWS_TO_JUDGE if partial else 3)
     return int(leads and enough and not _counts(steps) and not _named_as_counter(column) and _paces(steps))
 
@@ -139,7 +139,7 @@ def _is_flag(table: Table, column: Column) -> bool:
         return False
     if set(values.tolist()) in ({0, 1}, {1}):
         return True
-    written_whole = not re.search(rb"[.,]", arrow.joined(table.preview.cells(column.index)))
+    written_whole = not table.preview.cells[:, column.index].contain("[.,]").any()
     return written_whole and int(np.count_nonzero(np.diff(values))) <= len(values) / 20
 
 

@@ -1,147 +1,151 @@
-"""Cutting text into cells so that joining them gives back every byte: quotes, padding and line ends."""
+"""Cutting text into rows and cells, whatever its line ends and however ragged it is."""
 
-import csv
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import chain, zip_longest
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
 
 from rtsnn.errors import InputError
-from rtsnn.io.tables import arrow
+from rtsnn.io.tables.cells import Cells
 
 BLANKS = b" "
 """As a separator, any run of spaces and tabs."""
 
-_MARK = b"\x1f"
-_BLANK_LED_CELL = re.compile(rb'\s*(?:"[^"]*"|\S+)')
-
-
-class Record(NamedTuple):
-    """One row: a line, or several if a quoted cell has line breaks."""
-
-    cells: list[bytes]
-    text: bytes
+_CR, _LF, _QUOTE = b'\r\n"'
+_ENDS = (b"\n", b"\r")
+_QUOTED_WORDS = re.compile(rb'"(?<!\S")[^"\r\n]*"')
+_MAX_QUOTED_BYTES = 2**17
 
 
 @dataclass(frozen=True)
 class Rows:
-    """A block of rows, by column."""
+    """Each row is a line, or several if a quoted cell has line breaks."""
 
-    columns: list[pa.Array]
-    """Cells as written; null where a row is too short."""
-    tails: pa.Array
-    """Whatever follows the last column, line end included."""
-    joiner: bytes
-    size: int
-    """How many bytes of the text these rows took up."""
-    overfull: np.ndarray
-    """Which rows have more cells with digits than the table has columns."""
+    cells: Cells
+    """Those of every row, in one list."""
+    firsts: np.ndarray
+    """Where in that list each row starts, and where the last ends."""
+    ends: np.ndarray
+    """Where in the text each row ends, before its line end."""
+
+    @classmethod
+    def split(cls, text: bytes, separator: bytes) -> Self:
+        """A last row whose quote is still open is left out, and so is its text."""
+        ended = text if text.endswith(_ENDS) or not text else text + b"\n"
+        cells, firsts, ends = _cut_at_blanks(ended) if separator == BLANKS else _cut(ended, separator)
+        size = _after(ended, ends[-1]) if len(ends) else 0
+        return cls(replace(cells[: firsts[-1]], text=text[:size]), firsts, ends)
 
     def __len__(self) -> int:
-        return len(self.tails)
+        return len(self.ends)
 
-    def text(self, replaced: dict[int, pa.Array]) -> memoryview:
-        """The rows as they were written, but for the replaced columns."""
-        columns = [replaced.get(index, cells) for index, cells in enumerate(self.columns)]
-        lines = pc.binary_join_element_wise(*columns, arrow.string(self.joiner), null_handling="skip")
-        return arrow.joined(pc.binary_join_element_wise(lines, self.tails, arrow.string(b"")))
+    def __getitem__(self, row: int) -> list[bytes]:
+        return self.cells[self.firsts[row] : self.firsts[row + 1]].tolist() or [b""]
 
+    def __iter__(self) -> Iterator[list[bytes]]:
+        return map(self.__getitem__, range(len(self)))
 
-def split_rows(text: bytes, separator: bytes, width: int) -> Rows:
-    """Cut whole lines into `width` columns. A last row whose quote is still open is left out."""
-    return _regular_rows(text, separator, width) or _irregular_rows(text, separator, width)
+    @property
+    def widths(self) -> np.ndarray:
+        return np.diff(self.firsts)
 
+    def start(self, row: int) -> int:
+        return _after(self.cells.text, self.ends[row - 1]) if row else 0
 
-def split_records(text: bytes, separator: bytes) -> Iterator[Record]:
-    """Cut any text into rows, one at a time. A last row whose quote is still open is left out."""
-    lines = iter(text.splitlines(keepends=True))
-    for line in lines:
-        if separator == BLANKS:
-            yield Record(_BLANK_LED_CELL.findall(line) or [b""], line)
-        elif b'"' not in line:
-            yield Record(line.rstrip(b"\r\n").split(separator), line)
-        elif record := _quoted_record(chain([line], lines), separator):
-            yield record
+    def line(self, row: int) -> bytes:
+        return self.cells.text[self.start(row) : self.ends[row]]
 
+    def beyond(self, width: int, rows: np.ndarray) -> Cells:
+        """What these rows hold after their first `width` cells; they must have more than that."""
+        return Cells(self.cells.text, self.cells.starts[self.firsts[rows] + width], self.ends[rows])
 
-def _quoted_record(lines: Iterator[bytes], separator: bytes) -> Record | None:
-    taken: list[bytes] = []
+    def grid(self, width: int) -> Cells:
+        """The first `width` cells of each row. One that is too short gets empty cells at its end."""
+        widths, starts, ends = self.widths, self.cells.starts, self.cells.ends
+        if (widths != width).any():
+            lacking = np.maximum(width - widths, 0)
+            places, blanks = self.firsts[1:].repeat(lacking), self.ends.repeat(lacking)
+            starts, ends = np.insert(starts, places, blanks), np.insert(ends, places, blanks)
+        if (widths > width).any():
+            stretches = np.column_stack([np.full(len(self), width), widths + lacking - width])
+            kept = np.tile([True, False], len(self)).repeat(stretches.ravel())
+            starts, ends = starts[kept], ends[kept]
+        return Cells(self.cells.text, starts.reshape(-1, width), ends.reshape(-1, width))
 
-    def feed() -> Iterator[str]:
-        for line in lines:
-            taken.append(line)
-            yield line.decode("latin-1")
-        raise EOFError
-
-    try:
-        values = next(csv.reader(feed(), delimiter=separator.decode(), skipinitialspace=True))
-    except EOFError:
-        return None
-    except csv.Error:
-        raise InputError(f"a quote is never closed in the row {taken[0][:60]!r}; close or remove it") from None
-    # The parser says how many separators each cell hides, and the cell keeps its own spelling.
-    text = b"".join(taken)
-    pieces = iter(text.rstrip(b"\r\n").split(separator))
-    spans = (value.count(separator.decode()) + 1 for value in values)
-    return Record([separator.join([next(pieces) for _ in range(span)]) for span in spans], text)
+    def lines(self) -> np.ndarray:
+        """How many lines come before each row, and before whatever follows the last."""
+        text = self.cells.text
+        if _QUOTE in text and len(line_ends := np.flatnonzero(_line_ends(text))) >= len(self) + text.endswith(_ENDS):
+            return np.append(0, line_ends.searchsorted(self.ends) + 1)
+        return np.arange(len(self) + 1)
 
 
-def _regular_rows(text: bytes, separator: bytes, width: int) -> Rows | None:
-    """The fast way, for lines that all have `width` cells and the same line end."""
-    ending = b"\r\n" if text.endswith(b"\r\n") else text[-1:]
-    if ending not in (b"\n", b"\r\n", b"\r"):
-        return None
-    marked, delimiter = text, separator
-    if separator == BLANKS or b'"' in text:
-        if _MARK in text or (separator == BLANKS and b"\t" in text):
-            return None
-        marked, delimiter = _mark_separators(text, separator), _MARK
-    names = [str(index) for index in range(width)]
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.py_buffer(marked),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(text) + 1),
-            pyarrow.csv.ParseOptions(delimiter=delimiter.decode(), quote_char=False),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+def _after(text: bytes, end: int) -> int:
+    return int(end) + (2 if text.startswith(b"\r\n", end) else 1)
+
+
+def _line_ends(text: bytes) -> np.ndarray:
+    """Which bytes start one: an LF, a CR or a CRLF."""
+    codes = np.frombuffer(text, np.uint8)
+    ends = codes == _LF
+    if _CR in text:
+        returns = codes == _CR
+        ends[1:] &= ~returns[:-1]
+        ends |= returns
+    return ends
+
+
+def _cut(text: bytes, separator: bytes) -> tuple[Cells, np.ndarray, np.ndarray]:
+    codes = np.frombuffer(text, np.uint8)
+    is_end = _line_ends(text)
+    is_end |= codes == ord(separator)
+    if _QUOTE in text:
+        is_end &= ~_quoted(text, separator)
+    ends = np.flatnonzero(is_end)
+    marks, starts = codes.take(ends), np.empty_like(ends)
+    starts[:1] = 0
+    np.add(ends[:-1], 1, out=starts[1:])
+    if _CR in text:
+        starts[1:] += (marks[:-1] == _CR) & (codes.take(starts[1:]) == _LF)
+    lasts = np.flatnonzero(marks != ord(separator))
+    return Cells(text, starts, ends), np.append(0, lasts + 1), ends.take(lasts)
+
+
+def _cut_at_blanks(text: bytes) -> tuple[Cells, np.ndarray, np.ndarray]:
+    filled = _QUOTED_WORDS.sub(lambda words: b"x" * len(words[0]), text) if _QUOTE in text else text
+    edges = np.flatnonzero(np.diff(np.frombuffer(filled, np.uint8) > ord(BLANKS), prepend=False))
+    cells, ends = Cells(text, edges[::2].copy(), edges[1::2].copy()), np.flatnonzero(_line_ends(text))
+    return cells, np.append(0, cells.starts.searchsorted(ends)), ends
+
+
+def _quoted(text: bytes, separator: bytes) -> np.ndarray:
+    """Which bytes lie within quotes, as a CSV reader sees it: only a quote that starts a cell can open them."""
+    codes = np.frombuffer(text, np.uint8)
+    quotes = np.flatnonzero(codes == _QUOTE)
+    if b' "' in text:
+        unspaced = np.frombuffer(text.replace(b" ", b""), np.uint8)
+        before = unspaced.take(np.flatnonzero(unspaced == _QUOTE) - 1)
+    else:
+        before = codes.take(quotes - 1)  # the text ends with a line end, which serves for its start
+    opens = (before == ord(separator)) | (before == _LF) | (before == _CR)
+    follows_another = codes.take(quotes[::2] - 1) == _QUOTE
+    if not (opens[::2] | follows_another).all():
+        quotes = _without_inch_marks(quotes, opens)
+    stretches = np.diff(quotes, prepend=0, append=len(text))
+    if stretches[1::2].max(initial=0) > _MAX_QUOTED_BYTES:
+        start = quotes[2 * stretches[1::2].argmax()]
+        raise InputError(
+            f"the quote in {text[start : start + 60].splitlines()[0]!r} is never closed; close or remove it"
         )
-    except pa.ArrowInvalid:
-        return None
-    count = table.num_rows
-    if count != np.count_nonzero(np.frombuffer(text, np.uint8) == ending[-1]):
-        return None
-    columns = [column.chunk(0) for column in table.combine_chunks().columns]
-    if sum(len(arrow.joined(cells)) for cells in columns) + count * (width - 1 + len(ending)) != len(text):
-        return None
-    if b'"' in text and any((arrow.to_floats(pc.count_substring(cells, '"')) % 2).any() for cells in columns):
-        return None
-    return Rows(columns, pa.repeat(arrow.string(ending), count), separator, len(text), np.zeros(count, bool))
+    return np.tile([False, True], len(stretches))[: len(stretches)].repeat(stretches)
 
 
-def _mark_separators(text: bytes, separator: bytes) -> bytes:
-    """Replace those that end a cell: not the ones between quotes, nor blanks that only pad.
-
-    Arrow could skip these itself, but would drop the quotes and the padding.
-    """
-    codes = np.frombuffer(text, np.uint8).copy()
-    ends_cell = (codes == ord(separator)) & ~np.logical_xor.accumulate(codes == ord('"'))
-    if separator == BLANKS:
-        ends_cell &= np.roll(codes, 1) > ord(BLANKS)
-    codes[ends_cell] = ord(_MARK)
-    return codes.tobytes()
-
-
-def _irregular_rows(text: bytes, separator: bytes, width: int) -> Rows:
-    joiner = b"" if separator == BLANKS else separator
-    records = list(split_records(text, separator))
-    kept = [record.cells[:width] for record in records]
-    tails = [record.text[len(joiner.join(cells)) :] for record, cells in zip(records, kept, strict=True)]
-    columns = [arrow.strings(cells) for cells in zip_longest(*kept)]
-    columns += [pa.nulls(len(records), pa.string())] * (width - len(columns))
-    overfull = arrow.to_mask(pc.match_substring_regex(arrow.strings(tails), r"^\W*\d"))
-    return Rows(columns, arrow.strings(tails), joiner, sum(len(record.text) for record in records), overfull)
+def _without_inch_marks(quotes: np.ndarray, opens: np.ndarray) -> np.ndarray:
+    """The quotes that open or close, less any in the middle of a bare cell."""
+    kept: list[int] = []
+    for place, may_open in zip(quotes.tolist(), opens.tolist(), strict=True):
+        if len(kept) % 2 or may_open or kept[-1:] == [place - 1]:
+            kept.append(place)
+    return np.array(kept, int)

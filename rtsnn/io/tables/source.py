@@ -26,14 +26,16 @@ class TableSource(Source):
         self._table = table
         self._roles = roles = assign_roles(table, options, partial=size is None)
         self.names = [column.name for column in roles.signals]
+        self._signals = [column.index for column in roles.signals]
         self.has_time = bool(roles.time)
         if size is not None:
-            preview = table.preview.rows
-            self.frames = round((size - len(table.layout.preamble)) * len(preview) / preview.size)
+            self.frames = round(
+                (size - len(table.layout.preamble)) * len(table.preview.values) / len(table.preview.cells.text)
+            )
         check_misreadings(table, roles, None if options.columns else self.frames)
         self._doubts = None
         if size is None and options.columns is None:
-            unjudged = len(table.preview.rows) < ROWS_TO_JUDGE and not (roles.time or options.time)
+            unjudged = len(table.preview.values) < ROWS_TO_JUDGE and not (roles.time or options.time)
             self._doubts = Doubts(len(self.names), unjudged and not roles.signals[0].heading)
         self._set_rate(options)
         self._gaps = self._strays = self._first_stray = 0
@@ -57,40 +59,37 @@ class TableSource(Source):
             self.sample_rate = float(f"{1 / (step * TIME_UNITS[unit]):.7g}")
 
     def _times(self, batch: Batch) -> np.ndarray:
-        return np.sum([batch.values[column.index] for column in self._roles.time] or [np.empty(0)], axis=0)
+        return sum((batch.values[:, column.index] for column in self._roles.time), np.zeros(len(batch.values)))
 
     def blocks(self) -> Iterator[Block]:
         unbroken = 0
         for batch in self._table.batches():
-            unbroken = 0 if batch.is_sample.any() else unbroken + int(batch.is_stray.sum())
+            unbroken = 0 if len(batch.values) else unbroken + len(batch.strays)
             if unbroken > _MAX_STRAYS_IN_A_ROW:
                 raise InputError(
-                    f"its rows stop matching the first ones before line {batch.first_line + len(batch.rows)}; "
+                    f"its rows stop matching the first ones before line {batch.strays[-1]}; "
                     "give each table, without what comes before it, as its own input"
                 )
             gaps = self._clock.gaps(self._times(batch)) if self._clock else None
             self._gaps += 0 if gaps is None else int(np.count_nonzero(gaps))
-            if strays := int(batch.is_stray.sum()):
-                self._first_stray = self._first_stray or batch.first_line + int(batch.is_stray.argmax())
-                self._strays += strays
-            yield Block(np.array([batch.values[column.index] for column in self._roles.signals]).T, gaps, batch)
+            if len(batch.strays):
+                self._first_stray = self._first_stray or batch.strays[0]
+                self._strays += len(batch.strays)
+            yield Block(batch.values.take(self._signals, axis=1), gaps, batch.cells)
 
     def rewriter(self, file: BinaryIO) -> Write:
         """Start a copy of this table in which only the signal cells differ."""
         file.write(self._table.layout.preamble)
+        order, numbers = np.argsort(self._signals), self._roles.signals[0].format
+        assert isinstance(numbers, NumberFormat)
 
         def write(block: Block, cleaned: np.ndarray) -> None:
-            batch: Batch = block.origin
-            unchanged = cleaned == block.samples
+            changed = np.isfinite(cleaned) & np.isfinite(block.samples) & (cleaned != block.samples)
             if self._doubts:
-                unchanged |= self._doubts.spare(block.samples)
-            values = np.full((cleaned.shape[1], len(batch.rows)), np.nan)
-            values[:, batch.is_sample] = np.where(unchanged, np.nan, cleaned).T
-            replaced = {}
-            for column, new in zip(self._roles.signals, values, strict=True):
-                assert isinstance(column.format, NumberFormat)
-                replaced[column.index] = column.format.rewrite(batch.rows.columns[column.index], new)
-            file.write(batch.rows.text(replaced))
+                changed &= ~self._doubts.spare(block.samples)
+            changed, cleaned = changed.take(order, axis=1), cleaned.take(order, axis=1)
+            cells = block.origin.take(sorted(self._signals), axis=1)[changed]
+            file.writelines(numbers.rewrite(cells, cleaned[changed]))
             file.flush()
 
         return write

@@ -1,45 +1,37 @@
 """A table's rows, as blocks of values."""
 
-import os
 import unicodedata
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import chain
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import BinaryIO, Self
 
 import numpy as np
-import pyarrow as pa
 
 from rtsnn.errors import InputError
-from rtsnn.io.recording import naming
-from rtsnn.io.tables import arrow
+from rtsnn.io.tables.cells import Cells
 from rtsnn.io.tables.columns import Column, describe_columns
-from rtsnn.io.tables.layout import COMMENT, cell_text, find_layout
-from rtsnn.io.tables.numbers import ABSENT, matches
-from rtsnn.io.tables.rows import Rows, split_rows
-from rtsnn.io.text import line_blocks, survey
+from rtsnn.io.tables.dates import DateFormat
+from rtsnn.io.tables.layout import are_comments, find_layout
+from rtsnn.io.tables.numbers import ABSENT, NumberFormat
+from rtsnn.io.tables.rows import Rows
+from rtsnn.io.tables.text import file_blocks, survey
 
 _TOTAL = r"(?i:(?:grand )?totals?|sum|mean|average):?"
-_BLOCK_ROWS, _BLOCK_BYTES = 4096, (2**20, 2**23)  # each column costs a few calls a block, however short it is
 _MAX_COLUMNS = 100_000
+_MAX_BATCH_CELLS = 2**22  # a block of short lines in a wide table would otherwise fill the memory
 
 
 @dataclass(frozen=True)
 class Batch:
-    """A block of rows, and the values in those that are samples."""
+    """A block of text, and those of its rows that are samples."""
 
-    rows: Rows
-    first_line: int
-    is_sample: np.ndarray
-    is_stray: np.ndarray
-    """Rows that are neither samples, comments nor empty."""
-    values: dict[int, np.ndarray]
-    """By column index, for columns of numbers and dates."""
-
-    def cells(self, column: int) -> pa.Array:
-        return self.rows.columns[column].filter(arrow.from_numpy(self.is_sample))
+    cells: Cells
+    values: np.ndarray
+    """One for each cell; NaN for text."""
+    lines: np.ndarray
+    """Each sample's line number."""
+    strays: np.ndarray
+    """The numbers of the lines that are neither samples, comments nor empty."""
 
 
 class Table:
@@ -52,18 +44,20 @@ class Table:
             raise InputError(f"has {layout.width} columns, and the limit is {_MAX_COLUMNS}; put one sample in each row")
         self._blocks = blocks
         texts = [head[len(layout.preamble) :], *excerpts]
-        whole = (text[: self._split(text).size] if b'"' in text else text for text in texts)
-        rows = self._split(b"".join(whole))
-        self.columns = describe_columns(rows, layout)
-        self.preview = self._batch(rows, 0)
+        rows = self._split(b"".join(self._split(text).cells.text if b'"' in text else text for text in texts))
+        self.columns = describe_columns(rows.grid(layout.width), layout)
+        self._valued = [column.index for column in self.columns if column.format]
+        self._by_format: dict[NumberFormat | DateFormat, list[int]] = {}
+        for column in self.columns:
+            if column.format:
+                self._by_format.setdefault(column.format, []).append(column.index)
+        self.preview = self._batch(rows, rows.lines())
         """Rows from all over the table, in order, by which to judge its columns."""
 
     @classmethod
     def from_file(cls, file: BinaryIO, separator: str | None = None) -> Self:
         head, *excerpts = survey(file)
-        line_bytes = len(head) // (head.count(b"\n") + head.count(b"\r") + 1)
-        size = int(np.clip(line_bytes * _BLOCK_ROWS, *_BLOCK_BYTES))
-        return cls(head, excerpts, line_blocks(iter(lambda: file.read(size), b"")), separator)
+        return cls(head, excerpts, file_blocks(file), separator)
 
     def find(self, name: str) -> list[Column]:
         """The columns that a user means: by name in any letter case, with or without the unit, or by number from 1."""
@@ -83,77 +77,62 @@ class Table:
         line, skip, pending = len(self.layout.preamble.splitlines()) + 1, len(self.layout.preamble), b""
         for block in self._blocks:
             pending, skip = pending + block[skip:], max(skip - len(block), 0)
-            if rows := self._split(pending):
-                yield self._batch(rows, line)
-                line, pending = line + len(rows), pending[rows.size :]
-        if pending.count(b"\n") > 1:
+            while rows := self._split(pending):
+                lines = line + rows.lines()
+                yield self._batch(rows, lines)
+                line, pending = lines[-1], pending[len(rows.cells.text) :]
+        if len(pending.splitlines()) > 1:
             raise InputError(f"line {line} opens a quote that is never closed; close or remove it")
         if pending:  # the logger stopped in the middle of a quoted cell
-            no_cells = [arrow.strings([b""])] * self.layout.width
-            yield self._batch(Rows(no_cells, arrow.strings([pending]), b"", len(pending), np.ones(1, bool)), line)
+            cells = replace(self.preview.cells[:0], text=pending)
+            yield Batch(cells, self.preview.values[:0], self.preview.lines[:0], np.array([line]))
 
     def _split(self, text: bytes) -> Rows:
-        return split_rows(text, self.layout.separator, self.layout.width)
+        rows, most = Rows.split(text, self.layout.separator), _MAX_BATCH_CELLS // self.layout.width
+        return rows if len(rows) <= most else Rows.split(text[: rows.start(most)], self.layout.separator)
 
-    def _batch(self, rows: Rows, first_line: int) -> Batch:
-        values = {
-            column.index: column.format.read(rows.columns[column.index]) for column in self.columns if column.format
-        }
-        unread = np.isnan(list(values.values())).reshape(len(values), len(rows))
-        is_sample, is_stray = ~rows.overfull, rows.overfull
-        if unread.any():
-            is_sample, is_stray = self._sort_rows(rows, list(values), unread)
-        if not is_sample.all():
-            values = {index: column[is_sample] for index, column in values.items()}
-        return Batch(rows, first_line, is_sample, is_stray, values)
+    def _batch(self, rows: Rows, lines: np.ndarray) -> Batch:
+        width, widths, lines = self.layout.width, rows.widths, lines[:-1]
+        grid = rows.grid(width)
+        values = self._read(grid)
+        unread = np.isnan(values if len(self._valued) == width else values.take(self._valued, axis=1))
+        is_stray, is_blank = np.zeros((2, len(rows)), bool)
+        if len(long := np.flatnonzero(widths > width)):
+            is_stray[long] = rows.beyond(width, long).contain(r"^\W*\d")
+        if len(holed := np.unique(np.flatnonzero(unread) // len(self._valued))):
+            is_blank[holed], is_stray[holed] = self._sort_rows(
+                grid[holed], widths[holed], unread[holed], is_stray[holed]
+            )
+        if not (is_blank | is_stray).any():
+            return Batch(grid, values, lines, lines[:0])
+        (samples,) = np.nonzero(~(is_blank | is_stray))
+        return Batch(grid.take(samples, axis=0), values.take(samples, axis=0), lines[samples], lines[is_stray])
 
-    def _sort_rows(self, rows: Rows, indices: list[int], unread: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Tell samples, which may have holes, from empty rows, comments, totals and the like."""
-        words = np.zeros_like(unread)
-        for place in np.flatnonzero(unread.any(axis=1)):
-            holes = rows.columns[indices[place]].filter(arrow.from_numpy(unread[place])).fill_null(arrow.string(b""))
-            words[place, unread[place]] = ~matches(holes, ABSENT)
-        valueless = unread.all(axis=0)
-        comment = (words[0] if indices[0] == 0 else valueless) & matches(rows.columns[0], f"(?s){COMMENT}.*")
-        empty = valueless & ~rows.overfull
-        if empty.any():
-            empty &= np.all([matches(cells.fill_null(arrow.string(b"")), "") for cells in rows.columns], axis=0)
-        short = arrow.to_mask(rows.columns[indices[-1]].is_null())
-        total = matches(rows.columns[0], _TOTAL) if words[0].any() else False
-        stray = ~(comment | empty) & (rows.overfull | total | (valueless & (short | words.any(axis=0))))
-        return ~(comment | empty | stray), stray
+    def _read(self, grid: Cells) -> np.ndarray:
+        """Columns of one format are read together, so that a wide table costs no more than a long one."""
+        parts = [(form.read(grid.take(indices, axis=1)), indices) for form, indices in self._by_format.items()]
+        if parts and parts[0][0].shape == grid.starts.shape:
+            return parts[0][0]
+        values = np.full(grid.starts.shape, np.nan)
+        for part, indices in parts:
+            values[:, indices] = part
+        return values
 
-
-class LoadedTable:
-    """A whole table in memory."""
-
-    def __init__(self, table: Table) -> None:
-        self._table = table
-        self._batches = list(table.batches())
-        self.names = [column.name for column in table.columns]
-        self.has_header = bool(table.layout.names)
-        self.numeric = [column.index for column in table.columns if column.numeric]
-
-    @cached_property
-    def lines(self) -> np.ndarray:
-        """Each row's line number in the file."""
-        return np.concatenate([batch.first_line + np.flatnonzero(batch.is_sample) for batch in self._batches])
-
-    def find(self, name: str) -> list[int]:
-        return [column.index for column in self._table.find(name)]
-
-    def numbers(self, column: int) -> np.ndarray:
-        """A column of numbers, with NaN where a cell has none."""
-        return np.concatenate([batch.values[column] for batch in self._batches])
-
-    def texts(self, column: int) -> list[str]:
-        cells = chain.from_iterable(batch.cells(column).view(pa.binary()).to_pylist() for batch in self._batches)
-        return [cell_text(cell or b"") for cell in cells]
-
-
-def read_table(path: str | os.PathLike[str], separator: str | None = None) -> LoadedTable:
-    with naming(path), Path(path).open("rb") as file:
-        return LoadedTable(Table.from_file(file, separator))
+    def _sort_rows(
+        self, grid: Cells, widths: np.ndarray, unread: np.ndarray, overfull: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Of rows with holes: which are empty or comments, and which are totals, headers and other strays."""
+        valued = grid.take(self._valued, axis=1)
+        words = unread & (valued.lengths > 0)
+        words[words] = ~valued[words].matches(ABSENT)
+        valueless = unread.all(axis=1)
+        blank = valueless & ~overfull
+        blank[blank] = ~grid[blank].trimmed().lengths.any(axis=1)
+        led_by_word = words[:, 0] if self._valued[0] == 0 else valueless
+        blank[led_by_word] |= are_comments(grid[led_by_word, 0])
+        stray = overfull | (valueless & ((widths <= self._valued[-1]) | words.any(axis=1)))
+        stray[words[:, 0]] |= grid[words[:, 0], 0].matches(_TOTAL)
+        return blank, stray & ~blank
 
 
 def _folded(name: str) -> str:

@@ -10,7 +10,7 @@ import pytest
 from rtsnn import InputError
 from rtsnn.io.formats import load_recording, open_source
 from rtsnn.io.recording import ReadOptions
-from rtsnn.io.tables.table import read_table
+from rtsnn.io.tables.loaded import LoadedTable
 
 ROWS, RATE = 60, 50
 SAMPLES = np.round(np.random.default_rng(0).normal([1500, 0], [300, 2], (ROWS, 2)), 3)
@@ -158,6 +158,28 @@ def test_lines_that_are_not_samples_are_reported(save):
         assert source.remarks() == ["2 lines not taken as samples, the first being line 21"]
 
 
+def test_line_numbers_count_the_line_breaks_in_cells(save):
+    with open_source(save(with_line(FORMS["line breaks in text"], "sensor reset\n", 21))) as source:
+        list(source.blocks())
+        assert source.remarks() == ["1 line not taken as samples, the first being line 22"]
+
+
+def test_a_comment_in_another_encoding_is_no_sample(save):
+    path = save(with_line(CLEAN, "# arrêt,5,7\n"), "latin-1")
+    np.testing.assert_array_equal(load_recording(path).samples, SAMPLES)
+
+
+def test_row_names_without_a_heading_do_not_shift_the_header_when_comments_repeat(save):
+    with open_source(save(with_line(with_line(FORMS["quoted dates"], "# pause\n"), "# pause\n", 40))) as source:
+        assert source.names == ["a", "b"]
+
+
+def test_short_lines_in_a_wide_table_do_not_swell_a_block(save):
+    wide = "".join(f"{n / 10}{',1.5,2.5' * 250}\n" for n in range(100))
+    with open_source(save(wide * 3 + "7\n" * 30_000 + wide * 20), ReadOptions(rate=10, time="1")) as source:
+        assert max(block.samples.size for block in source.blocks()) < 2**22
+
+
 def test_a_long_file_is_judged_by_more_than_its_start(save):
     noise = np.random.default_rng(1).integers(0, 1024, 150_000)
     noise[:50_000] = 0
@@ -203,8 +225,8 @@ def test_a_separator_settles_one_number_or_two(save):
 
 
 def test_a_whole_table_offers_its_numbers_and_its_text(save):
-    loaded = read_table(save('Flowers\n\nwidth;Label\n1,5;"iris; blue"\n\n;rosé\n2,5; rosé \n'))
-    assert (loaded.names, loaded.numeric, loaded.find("label")) == (["width", "Label"], [0], [1])
-    np.testing.assert_array_equal(loaded.numbers(0), [1.5, np.nan, 2.5])
+    loaded = LoadedTable(save('Flowers\n\nwidth;Label\n1,5;"iris; blue"\n\n;rosé\n2,5; rosé \n'))
+    assert (loaded.names, loaded.numeric, loaded.find("label")) == (["width", "Label"], {0}, [1])
+    np.testing.assert_array_equal(loaded.values[0], [1.5, np.nan, 2.5])
     assert loaded.texts(1) == ["iris; blue", "rosé", "rosé"]
     assert loaded.lines.tolist() == [4, 6, 7]

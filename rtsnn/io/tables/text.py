@@ -6,17 +6,12 @@ from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
 from rtsnn.errors import InputError
+from rtsnn.io.recording import is_binary
 
-MAX_LINE_BYTES = 2**24
-
-_HEAD_BYTES = 2**17
+_MAX_LINE_BYTES = 2**24
+_BLOCK_BYTES, _HEAD_BYTES = 2**20, 2**17
 _HEAD_LINES = 16
 _EXCERPTS, _EXCERPT_BYTES = 16, 2**14
-
-
-def is_binary(head: bytes) -> bool:
-    controls = len(head) - len(head.translate(None, bytes([*range(9), *range(14, 27), *range(28, 32)])))
-    return controls > len(head) / 32
 
 
 def line_blocks(chunks: Iterable[bytes]) -> Iterator[bytes]:
@@ -29,10 +24,14 @@ def line_blocks(chunks: Iterable[bytes]) -> Iterator[bytes]:
         if cut:
             yield pending[:cut]
             pending = pending[cut:]
-        if len(pending) > MAX_LINE_BYTES:
-            raise InputError(f"has a line of over {MAX_LINE_BYTES >> 20} MB; put one sample in each row")
+        if len(pending) > _MAX_LINE_BYTES:
+            raise InputError(f"has a line of over {_MAX_LINE_BYTES >> 20} MB; put one sample in each row")
     if pending:
         yield pending
+
+
+def file_blocks(file: BinaryIO, size: int = _BLOCK_BYTES) -> Iterator[bytes]:
+    return line_blocks(iter(lambda: file.read(size), b""))
 
 
 def survey(file: BinaryIO) -> list[bytes]:
@@ -48,9 +47,9 @@ def survey(file: BinaryIO) -> list[bytes]:
         raise InputError("is not a text table, a sound file or .npy; export it as one, or pass --format if it is raw")
     file.seek(0)
     head = b""
-    for block in line_blocks(iter(lambda: file.read(_HEAD_BYTES), b"")):
+    for block in file_blocks(file, _HEAD_BYTES):
         head += block
-        if len(head.splitlines()) >= _HEAD_LINES or len(head) > MAX_LINE_BYTES:
+        if len(head.splitlines()) >= _HEAD_LINES or len(head) > _MAX_LINE_BYTES:
             break
     file.seek(len(head))
     rest = size - len(head)
