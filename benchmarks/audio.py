@@ -19,6 +19,7 @@ from scipy.signal import correlate
 
 from benchmarks import ablation
 from benchmarks.audio_peers import DENOISERS, Stream
+from benchmarks.report import heading, row
 from rtsnn.fhn.audio import Audio
 from rtsnn.fhn.population import Parts
 from rtsnn.settings import AudioSettings
@@ -57,8 +58,8 @@ def conditions(data: Path) -> dict[str, list[Trial]]:
     voices = [soundfile.read(path)[0] for path in sorted((data / "speech").glob("*.flac"))[::2]]
     mid_word = [voice[np.argmax(np.abs(voice) > 2 * voice.std()) :] for voice in voices]
     noises: dict[str, list[np.ndarray]] = {"steady": [], "unsteady": []}
-    for row in csv.DictReader((data / "noise" / "index.csv").read_text().splitlines()):
-        noises[row["kind"]].append(soundfile.read(data / "noise" / row["file"])[0])
+    for entry in csv.DictReader((data / "noise" / "index.csv").read_text().splitlines()):
+        noises[entry["kind"]].append(soundfile.read(data / "noise" / entry["file"])[0])
 
     def trials(speeches: list[np.ndarray], kind: str, start: int, snrs_db: tuple[int, ...] = SNRS_DB) -> list[Trial]:
         pairs = [(speech, snr_db) for speech in speeches for snr_db in snrs_db]
@@ -100,12 +101,11 @@ def main() -> None:
     cleaners: dict[str, Clean] = {"Input": np.asarray}
     cleaners |= {name: partial(streamed, make) for name, make in DENOISERS.items()}
     cleaners |= {name: partial(ablated, parts) for name, parts in ABLATIONS.items()}
-    print("SI-SDR in dB / STOI / PESQ\n\n| | Delay, ms |", " | ".join(named), "|\n|" + " --- |" * (len(named) + 2))
+    heading("SI-SDR in dB / STOI / PESQ", "Delay, ms", *named)
     for name, clean in cleaners.items():
         lag = delay(clean, named["Clean speech"][0])
         means = [np.mean([scores(clean, lag, trial) for trial in trials], axis=0) for trials in named.values()]
-        cells = ["{:.2f} / {:.3f} / {:.2f}".format(*mean) for mean in means]
-        print(f"| {name} | {1000 * lag / RATE:.0f} |", " | ".join(cells), "|", flush=True)
+        row(name, round(1000 * lag / RATE), *("{:.2f} / {:.3f} / {:.2f}".format(*mean) for mean in means))
 
 
 if __name__ == "__main__":

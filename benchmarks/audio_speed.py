@@ -1,32 +1,29 @@
-"""The audio preset beside Speex, WebRTC and RNNoise, on one core, in CPU time; the best of several rounds."""
+"""The audio preset beside Speex, WebRTC and RNNoise, on one core."""
 
-import time
+from collections.abc import Callable
 
 import numpy as np
 
 from benchmarks.audio_peers import DENOISERS, Stream
+from benchmarks.report import heading, one_core, row, seconds, times
 
 CASES = (16_000, 256), (16_000, 1024), (48_000, 256), (48_000, 960)
-FRAMES, ROUNDS = 2**16, 12
+FRAMES = 2**16
 
 
-def seconds(stream: Stream, chunks: np.ndarray) -> float:
-    encoded, process = list(map(stream.encode, chunks)), stream.process
-    began = time.thread_time()
-    for chunk in encoded:
-        process(chunk)
-    return time.thread_time() - began
+def feeding(stream: Stream, chunks: np.ndarray) -> Callable[[], object]:
+    encoded = list(map(stream.encode, chunks))
+    return lambda: list(map(stream.process, encoded))
 
 
+@one_core()
 def main() -> None:
-    print("| Rate, Hz | Chunk | Denoiser | Times real time | rtsnn's speed over it |\n| --- | --- | --- | --- | --- |")
+    heading("Rate, Hz", "Chunk", "Times real time", *(f"Speed over {name}" for name in list(DENOISERS)[1:]))
     bursts = np.random.default_rng(0).normal(0, 0.05, FRAMES) * (1.2 + np.sin(np.arange(FRAMES) / 900))
     for rate, chunk in CASES:
         chunks = bursts[: FRAMES // chunk * chunk].reshape(-1, chunk)
-        streams = [make(rate, chunk) for make in DENOISERS.values()]
-        best = np.min([[seconds(stream, chunks) for stream in streams] for _ in range(ROUNDS)], axis=0)
-        for name, spent in zip(DENOISERS, best, strict=True):
-            print(f"| {rate} | {chunk} | {name} | {chunks.size / rate / spent:.0f} | {spent / best[0]:.2f} |")
+        ours, *peers = seconds(*(feeding(make(rate, chunk), chunks) for make in DENOISERS.values()), rounds=12)
+        row(f"{rate:,}", f"{chunk:,}", f"{chunks.size / rate / ours:,.0f}", *(times(peer / ours) for peer in peers))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The paper's network in Brian2's C++ standalone mode. Run by `paper_speed`, in an environment that has Brian2.
+"""The paper's network in Brian2's C++ standalone mode. Run by `denoiser_speed`, in an environment that has Brian2.
 
 Reads the network as JSON from standard input and prints the seconds that the simulation took, without the build.
 With "gated" it also keeps the gate's sums and records the fused output. It never slides the window or reopens a

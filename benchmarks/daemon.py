@@ -12,6 +12,7 @@ import numpy as np
 import psutil
 import zmq
 
+from benchmarks.report import duration, heading, row, seconds
 from rtsnn import Denoiser, RemoteDenoiser
 from tests.daemons import Daemon
 from tests.raw import noise
@@ -40,21 +41,8 @@ def echo(endpoint: str) -> Iterator[Callable[[np.ndarray], object]]:
             server.kill()
 
 
-def times(calls: list[Callable[[], object]], rounds: int, repeats: int) -> np.ndarray:
-    """Seconds for each call, taken in turns so that a change in the machine's mood hits all alike."""
-    taken: list[list[float]] = [[] for _ in calls]
-    for _ in range(rounds):
-        for call, record in zip(calls, taken, strict=True):
-            for _ in range(repeats):
-                started = time.perf_counter()
-                call()
-                record.append(time.perf_counter() - started)
-    return np.array(taken)
-
-
 def round_trips(daemon: Daemon) -> None:
-    print("| 256 samples over | Echo p50 / p99 | In process p50 | Daemon p50 / p99 | Daemon less kernel, in echoes |")
-    print("| --- | --- | --- | --- | --- |")
+    heading("256 samples over", "Echo p50 / p99", "In process p50", "Daemon p50 / p99", "Daemon less kernel, in echoes")
     samples = noise(256)
     for name, endpoint, spare in (
         ("ipc", daemon.endpoint, f"ipc://{daemon.folder}/echo.sock"),
@@ -62,26 +50,25 @@ def round_trips(daemon: Daemon) -> None:
     ):
         with echo(spare) as bounce, RemoteDenoiser(endpoint, RATE) as remote:
             calls = [partial(call, samples) for call in (bounce, Denoiser(RATE).process, remote.process)]
-            (bare, local, served), tails = np.percentile(times(calls, 40, 250) * 1e6, [50, 99], axis=1)
-        print(
-            f"| {name} | {bare:.0f} / {tails[0]:.0f} us | {local:.0f} us | {served:.0f} / {tails[2]:.0f} us "
-            f"| {(served - local) / bare:.2f} |"
-        )
+            bare, (local, _), served = seconds(*calls, budget_s=2, rounds=40, percentile=[50, 99])
+        spreads = [" / ".join(map(duration, pair)) for pair in (bare, served)]
+        row(name, spreads[0], duration(local), spreads[1], f"{(served[0] - local) / bare[0]:.2f}")
 
 
 def large_chunks(daemon: Daemon) -> None:
-    print("\n| Chunk | In process, samples/s | Daemon, one at a time | Daemon, pipelined |\n| --- | --- | --- | --- |")
+    heading("Chunk", "In process, million samples a second", "Daemon, one at a time", "Daemon, pipelined")
     for frames, channels in (65_536, 1), (16_384, 8), (1024, 64):
         chunks, local = noise(8, frames, channels), Denoiser(RATE, channels=channels)
         with RemoteDenoiser(daemon.endpoint, RATE, channels=channels) as remote:
             ways = [partial(map, local.process), partial(map, remote.process), remote.process_all]
             calls = [lambda way=way, chunks=chunks: list(way(chunks)) for way in ways]
-            alone, serial, pipelined = np.median(times(calls, 9, 1), axis=1)
-        print(f"| {frames} x {channels} | {chunks.size / alone:.3g} | {alone / serial:.0%} | {alone / pipelined:.0%} |")
+            alone, serial, pipelined = seconds(*calls, rounds=9)
+        shares = (f"{alone / served:.0%}" for served in (serial, pipelined))
+        row(f"{frames:,} x {channels}", f"{chunks.size / alone / 1e6:.2f}", *shares)
 
 
 def streams_a_core(daemon: Daemon) -> None:
-    print("\n| Stream | Chunk | Daemon's CPU time a chunk | Real-time streams a core |\n| --- | --- | --- | --- |")
+    heading("Stream", "Chunk", "Daemon's CPU time a chunk", "Real-time streams a core")
     process = psutil.Process(daemon.process.pid)
     for preset, rate, frames in ("sensor", 1000, 20), ("sensor", 1000, 256), ("audio", 16_000, 320):
         with ExitStack() as stack:
@@ -93,11 +80,11 @@ def streams_a_core(daemon: Daemon) -> None:
                 for remote in remotes:
                     remote.collect()
             each_s = (sum(process.cpu_times()[:2]) - before) / (rounds * len(remotes))
-        print(f"| {preset}, {rate} Hz | {frames} frames | {each_s * 1e6:.0f} us | {frames / rate / each_s:,.0f} |")
+        row(f"`{preset}`, {rate:,} Hz", f"{frames} frames", duration(each_s), f"{frames / rate / each_s:,.0f}")
 
 
 def cores(daemon: Daemon) -> None:
-    print("\n| Clients sending 65,536-frame chunks | Samples/s | Cores in use |\n| --- | --- | --- |")
+    heading("Clients sending 65,536-frame chunks", "Million samples a second", "Cores in use")
     process, chunks = psutil.Process(daemon.process.pid), [noise(65_536)] * 60
 
     def send(_: int) -> None:
@@ -109,8 +96,8 @@ def cores(daemon: Daemon) -> None:
         started, before = time.perf_counter(), sum(process.cpu_times()[:2])
         with ThreadPoolExecutor(clients) as pool:
             list(pool.map(send, range(clients)))
-        seconds, used = time.perf_counter() - started, sum(process.cpu_times()[:2]) - before
-        print(f"| {clients} | {clients * len(chunks) * 65_536 / seconds:.3g} | {used / seconds:.2f} |")
+        taken_s, used = time.perf_counter() - started, sum(process.cpu_times()[:2]) - before
+        row(clients, f"{clients * len(chunks) * 65_536 / taken_s / 1e6:.2f}", f"{used / taken_s:.2f}")
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ from pathlib import Path
 import numpy as np
 import zmq
 
+from benchmarks.report import heading, row
 from rtsnn import Denoiser, RemoteDenoiser, RtsnnError
 from rtsnn.keys import create_pair
 from tests.daemons import Daemon, as_nobody
@@ -149,11 +150,10 @@ def run(streams: int, kills: int) -> bool:
         turned_away = dict(refusals(keys, hosts))
         shielded = keyless_daemons_are_unreachable(hosts, stack)
 
-    print("| Fault | Times | Streams hit, in all | Until every stream is moving again, median | Longest |")
-    print("| --- | --- | --- | --- | --- |")
+    heading("Fault", "Times", "Streams hit, in all", "Until every stream is moving again, median", "Longest")
     for kind in "kill -9", "cut link":
         victims, seconds = zip(*(fault[1:] for fault in faults if fault[0] == kind), strict=True)
-        print(f"| {kind} | {len(seconds)} | {sum(victims)} | {np.median(seconds):.1f} s | {max(seconds):.1f} s |")
+        row(kind, len(seconds), sum(victims), f"{np.median(seconds):.1f} s", f"{max(seconds):.1f} s")
     print(f"\n{exact} of {streams} streams equal the offline result ({senders[0].sent} chunks each)")
     print(f"a keyless socket behind the proxy is {'unreachable' if shielded else 'EXPOSED'}")
     for who, told in turned_away.items():

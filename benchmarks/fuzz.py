@@ -14,6 +14,7 @@ import numpy as np
 import psutil
 
 from benchmarks.mutations import bomb, damage_bytes, damage_value
+from benchmarks.report import heading, row
 from rtsnn import Classifier, Denoiser, RemoteClassifier, RemoteDenoiser
 from rtsnn.protocol.messages import Limits
 from rtsnn.settings import PRESETS
@@ -174,10 +175,10 @@ def run(count: int, seed: int) -> bool:
             for daemon in daemons:
                 print(daemon.log.partition("ready: ")[2].partition("\n")[2][-20_000:], end="", file=sys.stderr)
 
-    print("| Damaged | Sent | Refused | Still valid, and served |\n| --- | --- | --- | --- |")
+    heading("Damaged", "Sent", "Refused", "Still valid, and served")
     for kind in filter(outcomes.get, SHARES):
         refused, served = outcomes[kind][True], outcomes[kind][False]
-        print(f"| {kind.replace('_', ' ')} | {refused + served} | {refused} | {served} |")
+        row(kind.replace("_", " "), refused + served, refused, served)
     print(f"\n{faults} faults, {wrong} wrong answers to the honest client, slowest case {slowest_s:.2f} s,", end=" ")
     print(f"peak memory {peak / 2**20:.0f} MiB under a cap of {MEMORY_CAP // 2**20}")
     return not faults and not wrong

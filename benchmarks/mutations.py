@@ -11,18 +11,8 @@ _ODD_VALUES = [
     *(None, True, "", "x" * 5000, "\0\n\x1b[2J", b"", b"\xff" * 64, [], {}, [[[]]], {"a": {}}, list(range(3000))),
     *(-1, 0, 1, 2, 255, 1024, 2**31 - 1, 2**31, 2**53 - 1, 2**63, -(2**63), 2**64 - 1),
     *(0.5, 1e-12, 1e-300, 1e12, 1e308, float("nan"), float("inf"), msgpack.ExtType(5, b"12")),
-    *(
-        [0, 2**31 - 1],
-        [2**31 - 1, 0],
-        [2**31 - 1] * 4,
-        "int16",
-        "float64",
-        "uint8",
-        "sensor",
-        "audio",
-        "paper",
-        "levels",
-    ),
+    *([0, 2**31 - 1], [2**31 - 1, 0], [2**31 - 1] * 4),
+    *("int16", "float64", "uint8", "sensor", "audio", "paper", "levels"),
 ]
 _ODD_WORDS = [
     *(struct.pack("<f", value) for value in (3e38, -3e38, 1e-45, -1, float("nan"))),

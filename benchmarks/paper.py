@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from scipy import signal
 
 import rtsnn
+from benchmarks.report import heading, row
 from rtsnn.io.figures import ACCENT, AFTER, BEFORE, picture
 
 RATE = 1000
@@ -72,9 +73,7 @@ def synchrony(firing: np.ndarray) -> float:
 
 
 def print_table() -> None:
-    print(
-        "| Signal | Published | 13 nodes | Tuned low-pass | 4 of 13 faulty, gate on | gate off |\n" + "| --- " * 6 + "|"
-    )
+    heading("Signal", "Published", "13 nodes", "Tuned low-pass", "4 of 13 faulty, gate on", "gate off")
     for name, clean in signals().items():
         filters = (signal.butter(1, hz, fs=RATE) for hz in np.geomspace(0.5, 50, 20))
         low_pass = max(correlation(clean, signal.lfilter(*design, noisy(clean))) for design in filters)
@@ -82,7 +81,7 @@ def print_table() -> None:
             correlation(clean, run(clean, **settings))
             for settings in ({"nodes": 13}, FAULTY, FAULTY | {"gate_ratio": 0})
         )
-        print(f"| {name} | {PUBLISHED[name]} | {ours:.3f} | {low_pass:.3f} | {gated:.3f} | {ungated:.3f} |")
+        row(name, *(f"{score:.3f}" for score in (PUBLISHED[name], ours, low_pass, gated, ungated)))
 
 
 def draw_resonance(axes: Axes) -> None:

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,7 @@ def row(*cells: object) -> None:
     )
 
 
-def seconds(*works: Callable[[], object], budget_s: float = 0.3, rounds: int = 3) -> np.ndarray:
+def seconds(*works: Callable[[], object], budget_s: float = 0.3, rounds: int = 3, percentile: Any = 50) -> np.ndarray:
     """The median time of each piece of work. They take turns, so that a change in the machine hits all alike."""
     taken: list[list[float]] = [[] for _ in works]
     for _ in range(rounds):
@@ -27,7 +28,7 @@ def seconds(*works: Callable[[], object], budget_s: float = 0.3, rounds: int = 3
             while (began := time.perf_counter()) < deadline:
                 work()
                 record.append(time.perf_counter() - began)
-    return np.array([np.median(record) for record in taken])
+    return np.array([np.percentile(record, percentile) for record in taken])
 
 
 def duration(time_s: float) -> str:

@@ -9,6 +9,7 @@ from contextlib import ExitStack
 import numpy as np
 import psutil
 
+from benchmarks.report import heading, row
 from rtsnn import Denoiser, RemoteDenoiser
 from rtsnn.client.subscriber import Subscriber
 from tests.daemons import Daemon
@@ -54,9 +55,9 @@ def run(seconds: float) -> bool:
                 rows.append((elapsed, turn, process.memory_info().rss / 2**20, process.num_fds()))
         counts = daemon.status().counts
 
-    print("| Time | Streams abandoned | Resident memory | Descriptors |\n| --- | --- | --- | --- |")
-    for row in rows:
-        print("| {:.0f} s | {} | {:.1f} MiB | {} |".format(*row))
+    heading("Seconds", "Streams abandoned", "Resident memory, MiB", "Descriptors")
+    for cells in rows:
+        row(*cells)
     print(f"\n{counts['requests']:,} requests, {counts['faults']} faults, {wrong} wrong samples")
     (*_, memory, descriptors), (*_, last_memory, last_descriptors) = rows[SAMPLES // 3], rows[-1]
     flat = last_memory - memory < MAX_GROWTH_MIB and last_descriptors - descriptors < MAX_NEW_DESCRIPTORS
