@@ -1,5 +1,6 @@
 """The denoiser's settings, declared once for Python callers, the command line and the wire."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
@@ -13,6 +14,7 @@ MAX_CHANNELS = 1024
 MAX_NODES = 256
 MAX_LOOKAHEAD_FRAMES = 16_384
 LOWEST_AUDIO_HZ, HIGHEST_AUDIO_HZ = 8_000, 192_000
+_BOUNDS = {">=": "at least", "<=": "at most", ">": "above", "<": "below"}
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 Positive = Annotated[float, Meta(ge=1e-12, le=1e12)]
@@ -92,8 +94,15 @@ def parse_settings(given: Mapping[str, Any]) -> Settings:
     try:
         settings: Settings = msgspec.convert(plain, Settings)
     except msgspec.ValidationError as error:
-        raise InputError(f"bad setting for the {plain['preset']} preset: {str(error).replace('$.', '')}") from None
+        raise InputError(f"bad setting for the {plain['preset']} preset: {in_words(error)}") from None
     return settings
+
+
+def in_words(error: Exception) -> str:
+    """What msgspec found wrong with a setting, without its notation."""
+    if bound := re.fullmatch(r"Expected `(?:int|float)` ([<>]=?) (\S+) - at `\$\.(.*)`", str(error)):
+        return f"{bound[3]} must be {_BOUNDS[bound[1]]} {bound[2].removesuffix('.0')}"
+    return str(error).replace("$.", "")
 
 
 def _plain(value: Any) -> Any:

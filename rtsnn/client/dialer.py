@@ -8,7 +8,7 @@ from functools import cache, partial
 import zmq
 from zmq.utils.monitor import recv_monitor_message
 
-from rtsnn.addresses import Ipc, Tcp, is_own_folder, knock, parse_endpoint, system_socket, user_socket
+from rtsnn.addresses import SERVICES, Ipc, Tcp, is_own_folder, knock, parse_endpoint, system_socket, user_socket
 from rtsnn.client.patience import WAIT_S
 from rtsnn.errors import InputError
 from rtsnn.keys import KeySource, load_pair, load_public
@@ -131,9 +131,12 @@ def find_daemon(service: str) -> Tcp | Ipc:
 
 
 def how_to_start(address: Tcp | Ipc) -> str:
-    if isinstance(address, Ipc) and address == system_socket(address.path.stem):
-        return f"start it with 'sudo systemctl start rtsnn-{address.path.stem}'"
-    return "start one with 'rtsnn serve'"
+    for service in SERVICES:
+        if address == system_socket(service):
+            return f"start it with 'sudo systemctl start rtsnn-{service}'"
+        if address == user_socket(service):
+            return f"start one with 'rtsnn serve {service}'"
+    return f"start one with 'rtsnn serve SERVICE --bind {address}'"
 
 
 def is_absent(address: Tcp | Ipc) -> bool:

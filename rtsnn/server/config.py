@@ -10,6 +10,7 @@ from msgspec import Meta, Struct
 
 from rtsnn.errors import InputError
 from rtsnn.protocol.messages import Grant, Limits
+from rtsnn.settings import in_words
 
 
 class StrictLimits(Limits, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -67,7 +68,7 @@ class ConfigSource:
         except OSError as error:
             raise InputError(f"cannot read the configuration {path}: {error.strerror}") from None
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
-            cause = str(error).replace("$.", "")
+            cause = in_words(error)
             if any(f"unknown field `{key}` - at" in cause for key in self.kind.__struct_fields__):
                 cause += "; move that line above the first [section]"
             raise InputError(f"bad configuration in {path}: {cause}") from None

@@ -11,6 +11,7 @@ from rtsnn.memory.store import Store
 from rtsnn.protocol.classifier import ListenerSettings
 from rtsnn.protocol.streams import Chunk, Flush, Reset, Result, Step
 from rtsnn.server.service import Blueprint
+from rtsnn.settings import in_words
 
 _NODE_STEP_S = 6e-9
 
@@ -19,7 +20,7 @@ def plan_listener(store: Store, given: dict[str, Any]) -> Blueprint:
     try:
         settings = msgspec.convert(given, ListenerSettings)
     except msgspec.ValidationError as error:
-        raise InputError(f"bad setting for a listener: {str(error).replace('$.', '')}") from None
+        raise InputError(f"bad setting for a listener: {in_words(error)}") from None
     cost = footprint(store.classifier, settings.sample_rate, settings.denoise)
     if settings.channels != (channels := store.classifier.n_features_in_):
         raise InputError(f"the model takes {channels} channel(s), not {settings.channels}; open the stream with those")

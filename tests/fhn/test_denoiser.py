@@ -212,3 +212,8 @@ def test_chunks_of_one_shape_may_differ_in_every_other_way(settings):
     assert [piece.dtype.char for piece in pieces] == list("ddhddfd")
     whole = Denoiser(RATE, channels=2, **settings).process(counts)
     np.testing.assert_allclose(np.concatenate(pieces), whole, atol=0.5)
+
+
+def test_a_setting_out_of_range_is_explained_in_words():
+    with pytest.raises(InputError, match=r"strength must be at most 1$"):
+        Denoiser(RATE, strength=50)
