@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
+from rtsnn.cli.daemon_options import add_connect_argument, add_timeout_argument, patience
 from rtsnn.cli.input_options import add_input_arguments, read_options
-from rtsnn.cli.options import patience
 from rtsnn.io.datasets.dataset import Dataset, Wanted
 from rtsnn.memory.recordings import Kind
 
@@ -35,10 +35,14 @@ def add_kind_argument(parser: argparse.ArgumentParser) -> None:
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     where = parser.add_mutually_exclusive_group()
     where.add_argument("--model", type=Path, metavar="M", help="a model file")
-    where.add_argument(
-        "--connect", nargs="?", const="", metavar="ENDPOINT", help="a daemon (default: the usual one, if no --model)"
-    )
-    parser.add_argument("--timeout-s", type=float, metavar="SECONDS", help="how long to wait for the daemon")
+    add_connect_argument(where, "a daemon (default: the usual one, if no --model)")
+    add_timeout_argument(parser)
+
+
+def example_path(text: str) -> Path:
+    if text.endswith(".rtsnn"):
+        raise argparse.ArgumentTypeError(f"{text} is a model, so put --model before it")
+    return Path(text)
 
 
 @contextmanager

@@ -4,9 +4,14 @@ import argparse
 import json
 import sys
 from dataclasses import asdict
-from pathlib import Path
 
-from rtsnn.cli.classifier_options import add_data_arguments, add_model_arguments, open_classifier, wanted_by
+from rtsnn.cli.classifier_options import (
+    add_data_arguments,
+    add_model_arguments,
+    example_path,
+    open_classifier,
+    wanted_by,
+)
 from rtsnn.errors import InputError
 from rtsnn.io.classifier_plots import draw_recollections
 from rtsnn.io.datasets.load import load_examples
@@ -20,7 +25,7 @@ _LEAST_SHOWN = 0.01  # of a runner-up's confidence
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "files", nargs="+", type=Path, metavar="FILE", help="an image, a recording, a folder, a table, or an array"
+        "files", nargs="+", type=example_path, metavar="FILE", help="images, recordings, folders, tables or arrays"
     )
     add_model_arguments(parser)
     add_data_arguments(parser)

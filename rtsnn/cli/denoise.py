@@ -2,23 +2,21 @@
 
 import argparse
 import sys
-from contextlib import ExitStack
 from pathlib import Path
 
-import numpy as np
-
-from rtsnn.cli.input_options import add_input_arguments, read_options, stop_on_signal
-from rtsnn.cli.options import add_denoiser_arguments, denoiser_settings, given_settings, open_denoiser
+from rtsnn.cli.denoiser_options import add_denoiser_arguments, denoiser_settings, given_settings, open_denoiser
+from rtsnn.cli.input_options import add_input_arguments, read_options
+from rtsnn.cli.progress import progress_bar
+from rtsnn.cli.signals import stop_on_signal
 from rtsnn.errors import InputError, RtsnnError
-from rtsnn.io.formats import is_pipe, open_sink, open_source
+from rtsnn.io.formats import is_pipe, open_source
 from rtsnn.io.outputs import plan_outputs
 from rtsnn.io.presets import default_preset
-from rtsnn.io.recording import Source, Write, plural
-from rtsnn.io.streaming import Aligned, clean_blocks, in_background
+from rtsnn.io.recording import Source, input_name, plural
+from rtsnn.io.sinks import open_sink
+from rtsnn.io.streaming import Aligned, clean_source, is_long
 from rtsnn.io.trace import Traced
 from rtsnn.settings import Settings
-
-_LONG_WORK_SAMPLES = 2**19
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,7 +45,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _denoise(origin: str, target: str, args: argparse.Namespace) -> None:
-    name = "standard input" if origin == "-" else origin
+    name = input_name(origin)
 
     def say(message: str) -> None:
         if not args.quiet:
@@ -57,8 +55,11 @@ def _denoise(origin: str, target: str, args: argparse.Namespace) -> None:
         settings, reason = _settings(source, args)
         with open_sink(target, source) as write, open_denoiser(args, settings) as denoiser:
             say(f"{source.describe()}; preset {settings.preset}" + (f", since {reason}" if reason else ""))
+            if target != "-" and Path(target).is_file() and not args.overwrite:
+                say(f"the result will replace {target}")
             stream = Traced(denoiser, settings, source.frames) if args.plot else Aligned(denoiser)
-            missing = _pump(source, stream, write, progress=not args.quiet and sys.stderr.isatty())
+            with progress_bar("frames", is_long(source) and not args.quiet) as show:
+                missing = clean_source(source, stream, write, lambda done: show("", done, source.frames or 0))
         remarks = source.remarks() + ([f"{plural(missing, 'missing value')} left missing"] if missing else [])
         if remarks:
             say("; ".join(remarks))
@@ -66,24 +67,6 @@ def _denoise(origin: str, target: str, args: argparse.Namespace) -> None:
             from rtsnn.io.denoise_plot import save_denoise_plot
 
             save_denoise_plot(args.plot, stream, Path(name).name, source.names)
-
-
-def _pump(source: Source, stream: Aligned, write: Write, progress: bool) -> int:
-    """Clean the whole input, and count its missing values."""
-    missing, bar = 0, None
-    with ExitStack() as stack:
-        if (source.frames or 0) * len(source.names) >= _LONG_WORK_SAMPLES:
-            write = stack.enter_context(in_background(write))
-            if progress:
-                from tqdm import tqdm
-
-                bar = stack.enter_context(tqdm(total=source.frames, unit=" frames", unit_scale=True, leave=False))
-        for block, cleaned in clean_blocks(source.blocks(), stream):
-            write(block, cleaned)
-            missing += block.samples.size - int(np.count_nonzero(np.isfinite(block.samples)))
-            if bar is not None:
-                bar.update(len(cleaned))
-    return missing
 
 
 def _settings(source: Source, args: argparse.Namespace) -> tuple[Settings, str]:

@@ -1,13 +1,9 @@
-"""Flags that say how to read an input, and ending a live one."""
+"""Flags that say how to read an input."""
 
 import argparse
 import csv
 import math
-import signal
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import fields
-from threading import Event
 
 from rtsnn.io.recording import TIME_UNITS, ReadOptions
 
@@ -27,28 +23,6 @@ def add_input_arguments(parser: argparse.ArgumentParser) -> None:
 
 def read_options(args: argparse.Namespace) -> ReadOptions:
     return ReadOptions(**{field.name: getattr(args, field.name) for field in fields(ReadOptions)})
-
-
-@contextmanager
-def stop_on_signal(live: bool) -> Iterator[Event]:
-    """Ctrl-C is how a live recording ends, so the first one finishes the output instead of discarding it."""
-    stop = Event()
-    usual = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM) if live}
-
-    def restore() -> None:
-        for number, handler in usual.items():
-            signal.signal(number, handler)
-
-    def finish(*_: object) -> None:
-        stop.set()
-        restore()
-
-    for number in usual:
-        signal.signal(number, finish)
-    try:
-        yield stop
-    finally:
-        restore()
 
 
 def _rate(text: str) -> float:

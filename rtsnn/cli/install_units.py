@@ -21,7 +21,7 @@ def run(args: Namespace) -> None:
     if not args.root and SYSTEMD_RUNNING.is_dir():
         subprocess.run([*systemctl, "daemon-reload"])  # it prints its own complaint, and the files are in place
     print(f"units          {layout.units}")
-    print(f"configuration  {layout.config} (files already there were kept)")
+    print(f"configuration  {layout.config} (existing files are never replaced)")
     print(f"model          {layout.models}")
     print(f"Start the daemons:  {' '.join(systemctl)} enable --now rtsnn-denoiser rtsnn-classifier")
     if args.user:

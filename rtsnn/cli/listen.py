@@ -6,22 +6,19 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import asdict, replace
-from itertools import chain
-from pathlib import Path
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from rtsnn.cli.classifier_options import add_model_arguments, open_classifier, wanted_by
-from rtsnn.cli.input_options import add_input_arguments, stop_on_signal
-from rtsnn.cli.options import patience
+from rtsnn.cli.classifier_options import add_model_arguments, example_path, open_classifier, wanted_by
+from rtsnn.cli.daemon_options import patience
+from rtsnn.cli.input_options import add_input_arguments
+from rtsnn.cli.signals import stop_on_signal
 from rtsnn.errors import InputError
 from rtsnn.io import feeds
 from rtsnn.io.datasets.dataset import Wanted
-from rtsnn.io.datasets.recordings import to_channels
+from rtsnn.io.events import events_in
 from rtsnn.io.formats import is_pipe
-from rtsnn.memory.recordings import UNKNOWN_RATE, as_floats
+from rtsnn.memory.recordings import UNKNOWN_RATE
 from rtsnn.printing import printable
 from rtsnn.results import Event
 
@@ -29,12 +26,10 @@ if TYPE_CHECKING:
     from rtsnn.client.listener import RemoteListener
     from rtsnn.memory.hearing.listener import Listener
 
-_WAIT_S = 0.1
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     source = parser.add_mutually_exclusive_group()
-    source.add_argument("input", nargs="?", type=Path, metavar="IN", help="a recording, or - (default: the microphone)")
+    source.add_argument("input", nargs="?", type=example_path, metavar="IN", help="a file or - (default: microphone)")
     source.add_argument("--stream", metavar="NAME", help="listen to the clean output of a denoiser's named stream")
     source.add_argument("--input-device", metavar="DEVICE", help="a microphone: its number or part of its name")
     parser.add_argument("--denoiser", metavar="ENDPOINT", help="the daemon that has --stream (default: the usual one)")
@@ -62,7 +57,7 @@ def run(args: argparse.Namespace) -> None:
         _open_listener(args, classifier, feed.sample_rate) as listener,
     ):
         print(f"listening for {wanted.kind} in {feed.description}", file=sys.stderr)
-        for event in _events(listener, feed.pieces):
+        for event in events_in(feed.blocks, listener):
             print(_line(event, feed.sample_rate, args.json), flush=True)
 
 
@@ -76,22 +71,11 @@ def _open_feed(args: argparse.Namespace, wanted: Wanted, stop: threading.Event) 
 
 @contextmanager
 def _from_stream(args: argparse.Namespace, wanted: Wanted, stop: threading.Event) -> Iterator[feeds.Feed]:
-    from rtsnn.client.subscriber import Heard, Subscriber
-
-    def piece(heard: Heard) -> feeds.Piece:
-        if heard.sample_rate != rate:
-            raise InputError(f"the stream {args.stream} has changed its rate to {heard.sample_rate:g} Hz; listen again")
-        samples = as_floats(heard.samples if heard.samples.ndim == 2 else heard.samples[:, None])
-        return feeds.Piece(heard.gap + heard.missed, to_channels(samples, (), wanted, is_sound=False))
+    from rtsnn.client.subscriber import Subscriber
 
     with Subscriber(args.denoiser, args.stream, **patience(args)) as subscriber:
         print(f"waiting for the stream {args.stream}", file=sys.stderr)
-        chunks = filter(None, (subscriber.receive(_WAIT_S) for _ in iter(stop.is_set, True)))
-        if (first := next(chunks, None)) is None:
-            raise KeyboardInterrupt
-        rate = first.sample_rate
-        pieces = map(piece, chain([first._replace(missed=first.frame, gap=0)], chunks))
-        yield feeds.Feed(f"the stream {args.stream} at {rate:g} Hz", rate, pieces)
+        yield feeds.from_stream(args.stream, subscriber.receive, wanted, stop)
 
 
 def _open_listener(
@@ -104,24 +88,6 @@ def _open_listener(
     from rtsnn.client.listener import RemoteListener
 
     return RemoteListener(args.connect or None, sample_rate, denoise=args.denoise, name=args.name, **patience(args))
-
-
-def _events(listener: "Listener | RemoteListener", pieces: Iterator[feeds.Piece]) -> Iterator[Event]:
-    """Events on the input's own clock. A short gap is heard as missing samples; after a long one, start afresh."""
-    origin = position = 0
-
-    def placed(events: list[Event]) -> list[Event]:
-        return [replace(event, start=origin + event.start, end=origin + event.end) for event in events]
-
-    for lost, samples in pieces:
-        if lost is None or lost > listener.latency:
-            yield from placed(listener.flush())
-            origin = position = position + (lost or 0)
-        elif lost:
-            samples = np.concatenate([np.full((lost, samples.shape[1]), np.nan), samples])
-        position += len(samples)
-        yield from placed(listener.process(samples))
-    yield from placed(listener.flush())
 
 
 def _line(event: Event, sample_rate: float, as_json: bool) -> str:

@@ -3,23 +3,17 @@
 import argparse
 import json
 import math
-import signal
 import sys
-import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from threading import Event
 
-import numpy as np
-
-from rtsnn.cli.options import add_denoiser_arguments, denoiser_settings, open_denoiser
+from rtsnn.cli.denoiser_options import add_denoiser_arguments, denoiser_settings, open_denoiser
+from rtsnn.cli.signals import stop_on_signal
 from rtsnn.errors import InputError, RtsnnError
 from rtsnn.io.devices import SoundCard, find_device, list_devices
 from rtsnn.io.live import Reading, Relay
 from rtsnn.protocol.messages import WINDOW
-
-_MAX_RATE = 768_000
-_POLL_S = 0.002
-_METER_CELLS, _METER_RANGE_DB = 10, 60
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -45,45 +39,31 @@ def run(args: argparse.Namespace) -> None:
     speaker = find_device(args.output_device, "output") if args.play or args.output_device or not args.out else None
     rate = microphone.sample_rate if args.rate is None else args.rate
     settings = denoiser_settings(args, rate, args.channels, "audio")
-    if rate > _MAX_RATE or args.channels > microphone.inputs:
-        raise InputError(f"{microphone.name!r} cannot record that; lower --rate or --channels")
     card = SoundCard(microphone, speaker, rate, args.channels)
-    with ExitStack() as stack:
+    with ExitStack() as signals, ExitStack() as stack:
         record = None
         if args.out:
             from rtsnn.io.sound import sound_sink
 
             record = stack.enter_context(sound_sink(args.out, rate, args.channels))
         denoiser = stack.enter_context(open_denoiser(args, settings))
-        denoiser.process(np.zeros((1, args.channels), np.float32))  # load the kernel before any sound is waiting
-        denoiser.reset()
         relay = Relay(card, denoiser, record, None if args.connect is None else WINDOW)
-        fault = _relay_until_stopped(card, relay, args)
+        stop = signals.enter_context(stop_on_signal(second_abandons=False))  # holds until the file is in place
+        fault = _relay_until_stopped(card, relay, stop, args)
     if fault:
         raise RtsnnError(f"{fault}; the sound until then is in {args.out}") if args.out else fault
 
 
-def _relay_until_stopped(card: SoundCard, relay: Relay, args: argparse.Namespace) -> RtsnnError | None:
+def _relay_until_stopped(card: SoundCard, relay: Relay, stop: Event, args: argparse.Namespace) -> RtsnnError | None:
     """A fault mid-stream is returned, not raised, so that the recording is kept."""
     show, interval_s = _display(args.json)
-    stops = []
-    for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
-        if signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, lambda number, _: stops.append(number))
     ends = [repr(card.speaker.name)] if card.speaker else []
     route = f"{card.microphone.name!r} to {' and '.join(ends + ([args.out] if args.out else []))}"
     fault = None
     with card.running():
         print(f"cleaning {route} at {card.sample_rate:g} Hz; Ctrl-C stops", file=sys.stderr)
-        shown = time.monotonic()
         try:
-            while not stops and card.captured.written + card.overflowed < args.seconds * card.sample_rate:
-                card.check()
-                relay.step()
-                if time.monotonic() - shown >= interval_s:
-                    shown = time.monotonic()
-                    show(relay.reading())
-                time.sleep(_POLL_S)
+            relay.run(args.seconds, stop, show, interval_s)
         except RtsnnError as error:
             fault = error
         except OSError as error:
@@ -104,20 +84,8 @@ def _display(as_json: bool) -> tuple[Callable[[Reading], None], float]:
     if as_json:
         return lambda reading: print(json.dumps(reading._asdict()), flush=True), 0.25
     if sys.stderr.isatty():
-        return lambda reading: print(f"\r{_describe(reading)}\x1b[K", end="", file=sys.stderr, flush=True), 0.1
-    return lambda reading: print(_describe(reading), file=sys.stderr), 10.0
-
-
-def _describe(reading: Reading) -> str:
-    return (
-        f"in {_meter(reading.input_db)} out {_meter(reading.output_db)} "
-        f"delay {reading.delay_ms:.0f} ms, dropped {reading.dropped_frames}, gaps {reading.gaps}"
-    )
-
-
-def _meter(level_db: float) -> str:
-    filled = min(max(round(_METER_CELLS * (1 + level_db / _METER_RANGE_DB)), 0), _METER_CELLS)
-    return f"{'#' * filled:.<{_METER_CELLS}}{level_db:4.0f} dB"
+        return lambda reading: print(f"\r{reading}\x1b[K", end="", file=sys.stderr, flush=True), 0.1
+    return lambda reading: print(reading, file=sys.stderr), 10.0
 
 
 def _print_devices(as_json: bool) -> None:

@@ -9,6 +9,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import NoReturn
 
+from rtsnn.cli.signals import unwind_on_signal
 from rtsnn.errors import RtsnnError
 
 # Each has a module of its name with `add_arguments(parser)` and `run(args)`; only the chosen one is imported.
@@ -35,15 +36,27 @@ class _Parser(argparse.ArgumentParser):
 
 
 def parse(words: Sequence[str]) -> tuple[ModuleType, argparse.Namespace]:
+    name = words[0]
+    if name not in COMMANDS:
+        _parse_without_command(words)
+    command = import_module(f"rtsnn.cli.{name.replace('-', '_')}")
+    parser = _Parser(prog=f"rtsnn {name}", description=COMMANDS[name])
+    command.add_arguments(parser)
+    return command, parser.parse_args(words[1:])
+
+
+def _parse_without_command(words: Sequence[str]) -> NoReturn:
     parser = _Parser(prog="rtsnn", description="A real-time spiking denoiser and classifier.")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    parser.add_argument("--version", action="store_true", help="show the version and exit")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
     for name, summary in COMMANDS.items():
-        subparser = commands.add_parser(name, help=summary, description=summary)
-        if name == words[0]:
-            command = import_module(f"rtsnn.cli.{name.replace('-', '_')}")
-            command.add_arguments(subparser)
-    args = parser.parse_args(words)
-    return command, args
+        commands.add_parser(name, help=summary)
+    if not parser.parse_args(words).version:
+        parser.error("name a command first")
+    from importlib.metadata import version
+
+    print(f"rtsnn {version('rtsnn')}")
+    parser.exit()
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -53,8 +66,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         compiling = logging.getLogger("rtsnn.jit")
         compiling.handlers, compiling.propagate = [logging.StreamHandler()], False
         compiling.setLevel(logging.INFO)
-    # Unwind on SIGTERM as on Ctrl-C, so that no partial output is left.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    unwind_on_signal()
     try:
         command.run(args)
     except KeyboardInterrupt:

@@ -3,13 +3,14 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from rtsnn.addresses import SERVICES
 from rtsnn.errors import InputError
 from rtsnn.server.config import ClassifierConfig, Config, ConfigSource, default_model
 from rtsnn.server.service import Service
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("service", choices=("denoiser", "classifier"))
+    parser.add_argument("service", choices=SERVICES)
     parser.add_argument(
         "--bind",
         action="append",

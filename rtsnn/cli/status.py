@@ -6,25 +6,26 @@ from datetime import timedelta
 
 import msgspec
 
+from rtsnn.addresses import SERVICES
+from rtsnn.cli.daemon_options import add_timeout_argument
 from rtsnn.client.connection import Connection
-from rtsnn.client.dialer import find_daemon, is_absent
+from rtsnn.client.dialer import find_daemon, how_to_start, is_absent
 from rtsnn.printing import printable
 from rtsnn.protocol.errors import DaemonError
 from rtsnn.protocol.messages import Report, Status
 
-_SERVICES = ("denoiser", "classifier")
 _MAX_NAMED = 20
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("service", nargs="?", choices=_SERVICES, help="default: each one that is running")
+    parser.add_argument("service", nargs="?", choices=SERVICES, help="default: each one that is running")
     parser.add_argument("--connect", metavar="EP", help="a daemon's own endpoint, not a proxy's")
-    parser.add_argument("--timeout-s", type=float, default=3.0, metavar="SECONDS", help="how long to wait (default: 3)")
+    add_timeout_argument(parser, default_s=3)
     parser.add_argument("--json", action="store_true", help="print one JSON object a line, one line a daemon")
 
 
 def run(args: Namespace) -> None:
-    for endpoint in [args.connect] if args.connect else _running([args.service] if args.service else _SERVICES):
+    for endpoint in [args.connect] if args.connect else _running([args.service] if args.service else SERVICES):
         with Connection(endpoint, args.service, timeout_s=args.timeout_s) as connection:
             report = connection.call(Status(), Report)
         print(_as_json(endpoint, report) if args.json else _as_text(endpoint, report))
@@ -34,7 +35,7 @@ def _running(services: Sequence[str]) -> list[str]:
     addresses = [find_daemon(service) for service in services]
     if all(map(is_absent, addresses)):
         places = " or ".join(map(str, addresses))
-        raise DaemonError(f"no daemon is running at {places}; start one with 'rtsnn serve', or pass --connect")
+        raise DaemonError(f"no daemon is running at {places}; {how_to_start(addresses[0])}, or pass --connect")
     return [str(address) for address in addresses if not is_absent(address)]
 
 
@@ -56,7 +57,7 @@ def _as_text(endpoint: str, report: Report) -> str:
         ("answered", _tally(counts, "requests", "refusals", "faults", "strangers")),
         ("drops", _tally(counts, "gap_frames", "subscriber_drops", "stalled_replies", "expired_streams")),
         *([("model", report.model or "none yet")] if report.service == "classifier" else []),
-        *((name, printable(value)) for name, value in report.details.items()),
+        *((name, printable(value)) for name, value in report.details.items() if value is not None),
         *(
             ("stream", f"{one.name}: {one.frames:,} frames, {one.subscribers} subscribers, idle {one.idle_s:.1f} s")
             for one in report.named[:_MAX_NAMED]

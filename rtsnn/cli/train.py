@@ -4,19 +4,16 @@ import argparse
 import json
 import re
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rtsnn.cli.classifier_options import DATA_HELP, add_data_arguments, add_kind_argument, print_notes, wanted_by
 from rtsnn.cli.input_options import read_options
+from rtsnn.cli.progress import progress_bar
 from rtsnn.errors import InputError
 from rtsnn.io.datasets.dataset import Dataset, Wanted
 from rtsnn.io.datasets.load import load_dataset, load_part
-from rtsnn.io.recording import format_rate, plural
-from rtsnn.memory.examples import Examples
-from rtsnn.memory.recordings import UNKNOWN_RATE, Recordings
-from rtsnn.memory.scores import Confusion, hold_out
+from rtsnn.memory.scores import Confusion
 
 if TYPE_CHECKING:
     from rtsnn.memory.classifier import Classifier
@@ -50,13 +47,13 @@ def run(args: argparse.Namespace) -> None:
     data = parted or load_dataset(args.data, wanted, "train")
     print_notes(args.data, data)
     classifier = _fit(data, args, "model")
+    kind = getattr(classifier, "kind_", None)
     test = load_part(args.data, wanted_by(classifier, args), "test") if parted and args.holdout is None else None
+    confusion = None
     if test is not None:
-        confusion: Confusion | None = _score(classifier, test)
-    elif parts := _split(data, args, getattr(classifier, "kind_", None)):
-        confusion = _score(_fit(parts[0], args, "trial", getattr(classifier, "kind_", None)), parts[1])
-    else:
-        confusion = None
+        confusion = _score(classifier, test)
+    elif parts := data.split(_HOLDOUT if args.holdout is None else args.holdout, args.seed, kind):
+        confusion = _score(_fit(parts[0], args, "trial", kind), parts[1])
     classifier.save(args.out)
 
     classes = classifier.classes_.tolist()
@@ -65,8 +62,7 @@ def run(args: argparse.Namespace) -> None:
         print(json.dumps({"model": str(args.out), "examples": len(data), "classes": classes, "held_out": held_out}))
         return
     print(f"held-out accuracy: {confusion or 'not measured, since no examples were held out'}")
-    kind = f", as {classifier.kind_}" if isinstance(data.examples, Recordings) else ""
-    print(f"saved {args.out} (examples learnt: {len(data):,}; classes: {len(classes)}{kind})")
+    print(f"saved {args.out} (examples learnt: {len(data):,}; classes: {len(classes)}{f', as {kind}' if kind else ''})")
 
 
 def _check(args: argparse.Namespace) -> None:
@@ -79,47 +75,12 @@ def _check(args: argparse.Namespace) -> None:
         raise InputError(f"--out would overwrite the data, {args.data}; name another file")
 
 
-def _split(data: Dataset, args: argparse.Namespace, kind: str | None) -> tuple[Dataset, Dataset] | None:
-    """Examples for a trial model, and others to try it on. Of a few long recordings of states, the ends are kept."""
-    share = _HOLDOUT if args.holdout is None else args.holdout
-    if (held := hold_out(data.labels, share, args.seed)).any():
-        return data[~held], data[held]
-    if kind != "states" or not share or not isinstance(whole := data.examples, Recordings):
-        return None
-    cuts = [(clip, int(len(clip) * share)) for clip in whole.clips]
-    if not all(cut for _, cut in cuts):
-        return None
-    starts, ends = [clip[:-cut] for clip, cut in cuts], [clip[-cut:] for clip, cut in cuts]
-    return Dataset(replace(whole, clips=starts), data.labels), Dataset(replace(whole, clips=ends), data.labels)
-
-
-def _describe(examples: Examples | Recordings) -> str:
-    if isinstance(examples, Examples):
-        return f"{len(examples):,} examples of shape {examples.shape[1:]}"
-    rate = (
-        "no known rate (to listen, give --rate)"
-        if examples.sample_rate == UNKNOWN_RATE
-        else format_rate(examples.sample_rate)
-    )
-    channels = ", ".join(map(repr, examples.columns)) if examples.columns else plural(examples.channels, "channel")
-    return f"{plural(len(examples), 'recording')} of {channels} at {rate}"
-
-
 def _fit(data: Dataset, args: argparse.Namespace, name: str, kind: Any = None) -> "Classifier":
-    from tqdm import tqdm
-
     from rtsnn.memory.classifier import Classifier
 
     if not args.quiet:
-        print(f"training the {name} on {_describe(data.examples)}", file=sys.stderr)
-    with tqdm(unit=" examples", unit_scale=True, leave=False, disable=args.quiet or None) as bar:
-
-        def progress(stage: str, done: int, total: int) -> None:
-            if getattr(bar, "desc", stage) != stage:
-                bar.set_description_str(stage, refresh=False)
-                bar.reset(total)
-            bar.update(done - bar.n)
-
+        print(f"training the {name} on {data.describe()}", file=sys.stderr)
+    with progress_bar("examples", not args.quiet) as progress:
         classifier = Classifier(args.preset, kind=kind or args.kind, passes=args.passes, seed=args.seed)
         return classifier.fit(data.examples, data.labels, progress=progress)
 

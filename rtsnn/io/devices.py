@@ -11,9 +11,10 @@ from rtsnn.errors import InputError, RtsnnError
 from rtsnn.io.live_ring import FrameRing
 
 BLOCK_S = 0.01
-RING_S = 15.0  # outlasts the wait for a daemon, so that a recording loses nothing while one restarts
+_RING_S = 15.0  # outlasts the wait for a daemon, so that a recording loses nothing while one restarts
 _DEVICE_BUFFER_S = 0.03
 _STALL_S = 5.0
+_MAX_RATE = 768_000
 _SEE_LIST = "see 'rtsnn live --list-devices'"
 
 
@@ -53,10 +54,12 @@ class SoundCard:
     """Fills the ring `captured` from a microphone and, given a speaker, empties the ring `playback` into it."""
 
     def __init__(self, microphone: Device, speaker: Device | None, sample_rate: float, channels: int) -> None:
+        if sample_rate > _MAX_RATE or channels > microphone.inputs:
+            raise InputError(f"{microphone.name!r} cannot record that; lower --rate or --channels")
         self.microphone, self.speaker, self.sample_rate, self.channels = microphone, speaker, sample_rate, channels
         self.block = max(round(BLOCK_S * sample_rate), 1)
-        self.captured = FrameRing(round(RING_S * sample_rate), channels)
-        self.playback = FrameRing(round(RING_S * sample_rate) if speaker else 1, channels)
+        self.captured = FrameRing(round(_RING_S * sample_rate), channels)
+        self.playback = FrameRing(round(_RING_S * sample_rate) if speaker else 1, channels)
         self.overflowed = 0
         """Frames that did not fit in `captured`."""
         self.gaps = 0

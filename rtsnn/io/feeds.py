@@ -1,12 +1,12 @@
-"""Live and recorded inputs in one form, for a listener: a rate, and samples as they come."""
+"""Live and recorded inputs in one form, for a listener: a rate, and blocks as they come."""
 
-import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from threading import Event
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,66 +14,72 @@ from rtsnn.errors import InputError
 from rtsnn.io.datasets.dataset import Wanted
 from rtsnn.io.datasets.recordings import open_recording, to_channels
 from rtsnn.io.devices import BLOCK_S, SoundCard, find_device
-from rtsnn.io.recording import Block, Source
+from rtsnn.io.recording import Block, input_name
 from rtsnn.io.sound import SoundSource
+from rtsnn.memory.recordings import as_floats
 
-
-class Piece(NamedTuple):
-    lost: int | None
-    """Frames missing before the samples; None where time jumps back."""
-    samples: np.ndarray
+_STOP_POLL_S = 0.1
 
 
 class Feed(NamedTuple):
     description: str
     sample_rate: float
-    pieces: Iterator[Piece]
+    blocks: Iterator[Block]
 
 
 @contextmanager
 def from_file(path: Path, wanted: Wanted, stop: Event) -> Iterator[Feed]:
     """A file or a pipe. One that gives no rate is taken to be at the model's."""
     with open_recording(path, wanted, stop) as source:
-        rate = source.sample_rate or wanted.sample_rate
+        rate, is_sound = source.sample_rate or wanted.sample_rate, isinstance(source, SoundSource)
         assert rate
         assumed = "" if source.sample_rate else f", taken to be at the model's {rate:g} Hz"
-        name = "standard input" if str(path) == "-" else path
-        yield Feed(f"{name} ({source.describe()}{assumed})", rate, _read(source, wanted))
+        blocks = (
+            Block(to_channels(block.samples, source.names, wanted, is_sound), block.gaps) for block in source.blocks()
+        )
+        yield Feed(f"{input_name(path)} ({source.describe()}{assumed})", rate, blocks)
 
 
 @contextmanager
 def from_microphone(device: str | None, wanted: Wanted, stop: Event) -> Iterator[Feed]:
+    def pieces() -> Iterator[tuple[int, np.ndarray]]:
+        counted = lost = 0
+        while not stop.is_set():
+            card.check()
+            time.sleep(BLOCK_S)
+            overflowed = card.overflowed  # these came after what the ring holds
+            yield lost, to_channels(card.captured.read(), (), wanted, is_sound=True)
+            counted, lost = overflowed, overflowed - counted
+
     microphone = find_device(device, "input")
     rate, channels = wanted.reading.rate or microphone.sample_rate, wanted.shape[0]
-    if rate > 768_000:
-        raise InputError(f"{microphone.name!r} cannot record at {rate:g} Hz; lower --rate")
     card = SoundCard(microphone, None, rate, channels if channels <= microphone.inputs else 1)
     with card.running():
-        yield Feed(f"{microphone.name!r} at {rate:g} Hz", rate, _captured(card, wanted, stop))
+        yield Feed(f"{microphone.name!r} at {rate:g} Hz", rate, _as_blocks(pieces()))
 
 
-def _read(source: Source, wanted: Wanted) -> Iterator[Piece]:
-    for block in source.blocks():
-        for lost, samples in _between_gaps(block):
-            yield Piece(lost, to_channels(samples, source.names, wanted, isinstance(source, SoundSource)))
+def from_stream(name: str, receive: Callable[[float], Any], wanted: Wanted, stop: Event) -> Feed:
+    """Wait for a denoiser's named stream; `receive` is its subscriber's."""
+
+    def piece(heard: Any) -> tuple[int, np.ndarray]:
+        if heard.sample_rate != rate:
+            raise InputError(f"the stream {name} has changed its rate to {heard.sample_rate:g} Hz; listen again")
+        samples = as_floats(heard.samples if heard.samples.ndim == 2 else heard.samples[:, None])
+        return heard.gap + heard.missed, to_channels(samples, (), wanted, is_sound=False)
+
+    chunks = filter(None, (receive(_STOP_POLL_S) for _ in iter(stop.is_set, True)))
+    if (first := next(chunks, None)) is None:
+        raise KeyboardInterrupt
+    rate = first.sample_rate
+    pieces = map(piece, chain([first._replace(missed=first.frame, gap=0)], chunks))
+    return Feed(f"the stream {name} at {rate:g} Hz", rate, _as_blocks(pieces))
 
 
-def _between_gaps(block: Block) -> Iterator[Piece]:
-    if block.gaps is None or not block.gaps.any():
-        yield Piece(0, block.samples)
-        return
-    starts = np.union1d([0], np.flatnonzero(block.gaps))
-    for lost, samples in zip(block.gaps[starts].tolist(), np.split(block.samples, starts[1:]), strict=True):
-        yield Piece(round(lost) if math.isfinite(lost) else None, samples)
-
-
-def _captured(card: SoundCard, wanted: Wanted, stop: Event) -> Iterator[Piece]:
-    reported = 0
-    while not stop.is_set():
-        card.check()
-        time.sleep(BLOCK_S)
-        overflowed = card.overflowed  # these came after what the ring holds
-        yield Piece(0, samples := to_channels(card.captured.read(), (), wanted, is_sound=True))
-        if overflowed > reported:
-            yield Piece(overflowed - reported, samples[:0])
-            reported = overflowed
+def _as_blocks(pieces: Iterable[tuple[int, np.ndarray]]) -> Iterator[Block]:
+    """Each piece is a number of lost frames, and the samples that follow them."""
+    gap = 0
+    for lost, samples in pieces:
+        gap += lost
+        if len(samples):
+            yield Block(samples, np.pad([gap], (0, len(samples) - 1)) if gap else None)
+            gap = 0

@@ -1,6 +1,8 @@
 """Carry samples from a sound card through a denoiser, to the speaker and a file."""
 
+import time
 from collections.abc import Callable
+from threading import Event
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +12,9 @@ from rtsnn.io.devices import SoundCard
 _SPARE_BLOCKS = 1  # kept queued for the speaker, against jitter
 _TOLERATED_BLOCKS = 3  # a queue that never falls to this is only adding delay
 _REVIEW_S = 1.0
+_POLL_S = 0.002
 _SILENCE_DB = -99.0
+_METER_CELLS, _METER_RANGE_DB = 10, 60
 
 
 class Reading(NamedTuple):
@@ -21,24 +25,47 @@ class Reading(NamedTuple):
     dropped_frames: int
     gaps: int
 
+    def __str__(self) -> str:
+        return (
+            f"in {_meter(self.input_db)} out {_meter(self.output_db)} "
+            f"delay {self.delay_ms:.0f} ms, dropped {self.dropped_frames}, gaps {self.gaps}"
+        )
+
+
+def _meter(level_db: float) -> str:
+    filled = min(max(round(_METER_CELLS * (1 + level_db / _METER_RANGE_DB)), 0), _METER_CELLS)
+    return f"{'#' * filled:.<{_METER_CELLS}}{level_db:4.0f} dB"
+
 
 class Relay:
-    """Call `step` every few milliseconds while the card runs, then `finish`.
+    """A speaker cannot wait, so whatever is late for it is dropped and counted. A recording alone waits instead.
 
-    A speaker cannot wait, so whatever is late for it is dropped and counted. A recording alone waits instead.
     A denoiser in a daemon, which may have `window` chunks under way, is never waited for while the card runs.
     """
 
     def __init__(
         self, card: SoundCard, denoiser: Any, record: Callable[[np.ndarray], None] | None, window: int | None = None
     ) -> None:
+        denoiser.process(np.zeros((1, card.channels), np.float32))  # load the kernel before any sound is waiting
+        denoiser.reset()
         self._card, self._denoiser, self._record, self._window = card, denoiser, record, window
         self._preroll = denoiser.latency  # left out of the recording, which then lines up with the input
         self._refused = self._reviewed = self._recorded = 0
         self._input_peak = self._output_peak = 0.0
         self._cushion = card.playback.write(self._silence((1 + _SPARE_BLOCKS) * card.block)) if card.speaker else 0
 
-    def step(self) -> None:
+    def run(self, seconds: float, stop: Event, show: Callable[[Reading], None], interval_s: float) -> None:
+        """Relay the running card's sound, and `show` a reading now and then."""
+        card, shown = self._card, time.monotonic()
+        while not stop.is_set() and card.captured.written + card.overflowed < seconds * card.sample_rate:
+            card.check()
+            self._step()
+            if time.monotonic() - shown >= interval_s:
+                shown = time.monotonic()
+                show(self.reading())
+            time.sleep(_POLL_S)
+
+    def _step(self) -> None:
         card = self._card
         if self._window is None:
             if len(card.captured):

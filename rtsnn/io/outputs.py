@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rtsnn.errors import InputError
 from rtsnn.io.figures import check_picture_path
-from rtsnn.io.formats import check_output_name
+from rtsnn.io.sinks import check_output_name
 
 
 def plan_outputs(inputs: list[str], output: str, overwrite: bool, plot: str | None) -> list[tuple[str, str]]:

@@ -34,6 +34,8 @@ _ENDLESS = 0x7FFF_0000  # recorders claim about 2 or 4 GB when they cannot know 
 
 
 class PipedSound(SoundSource):
+    is_piped = True
+
     def __init__(self, pipe: Pipe, sample_rate: float, channels: int, encoding: Encoding, size: int | None) -> None:
         self._pipe, self._size, self._left_over = pipe, size, 0
         self._frame_bytes = channels * _SUBTYPES[encoding.subtype][0]

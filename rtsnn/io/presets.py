@@ -5,10 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from rtsnn.errors import InputError
 from rtsnn.io.recording import Source, format_rate
 from rtsnn.io.sound import SoundFileSource, SoundSource
-from rtsnn.settings import AudioSettings, SensorSettings, parse_settings
+from rtsnn.settings import HIGHEST_AUDIO_HZ, LOWEST_AUDIO_HZ, AudioSettings, SensorSettings
 
 _EXCERPTS, _EXCERPT_S = 24, 4.0
 _HOP_S = 0.016
@@ -27,9 +26,7 @@ def default_preset(source: Source, settings_given: Iterable[str] = ()) -> tuple[
     for name in settings_given:
         if name in SensorSettings.__struct_fields__ and name not in AudioSettings.__struct_fields__:
             return "sensor", f"audio has no {name}"
-    try:
-        parse_settings({"preset": "audio", "sample_rate": source.sample_rate})
-    except InputError:
+    if not LOWEST_AUDIO_HZ <= source.sample_rate <= HIGHEST_AUDIO_HZ:
         return "sensor", f"audio cannot take {format_rate(source.sample_rate)}"
     if isinstance(source, SoundFileSource):
         excerpts = source.excerpts(_EXCERPTS, _EXCERPT_S)

@@ -11,6 +11,8 @@ import numpy as np
 
 from rtsnn.errors import InputError
 
+PathLike = str | os.PathLike[str]
+
 BLOCK_SAMPLES = 2**16
 TIME_UNITS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "d": 86_400.0}
 
@@ -55,11 +57,16 @@ class Source(ABC):
     names: list[str]
     """One for each channel."""
     frames: int | None = None
-    """The length, or a close estimate; None for a pipe."""
+    """The length, or a close estimate; None if a pipe does not say."""
     rate_is_guess = False
+    is_piped = False
 
     @abstractmethod
     def blocks(self) -> Iterator[Block]: ...
+
+    def read(self) -> np.ndarray:
+        """All the samples at once."""
+        return np.concatenate([block.samples for block in self.blocks()] or [np.empty((0, len(self.names)))])
 
     def describe(self) -> str:
         """What the input was taken to be."""
@@ -95,15 +102,19 @@ def format_rate(rate: float | None) -> str:
     return f"{rate / 1e6:.5g} MHz" if rate >= 1e6 else f"{rate:.6g} Hz"
 
 
+def input_name(path: PathLike) -> str:
+    return "standard input" if os.fspath(path) == "-" else os.fspath(path)
+
+
 @contextmanager
-def naming(path: str | os.PathLike[str]) -> Iterator[None]:
+def naming(path: PathLike) -> Iterator[None]:
     """Put a file's name in front of any complaint about it."""
-    name = "standard input" if os.fspath(path) == "-" else os.fspath(path)
+    name = input_name(path)
     try:
         yield
     except InputError as error:
-        if str(error).startswith(f"{name}: "):
-            raise
-        raise InputError(f"{name}: {error}") from None
+        if not str(error).startswith(f"{name}: "):
+            error.args = (f"{name}: {error}",)
+        raise
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise InputError(f"{error.filename or name}: {error.strerror}; check the path") from None

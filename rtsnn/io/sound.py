@@ -11,7 +11,7 @@ import soundfile
 
 from rtsnn.atomic import replacing
 from rtsnn.errors import InputError, RtsnnError
-from rtsnn.io.recording import Block, Source, block_frames, numbered_channels
+from rtsnn.io.recording import Block, PathLike, Source, block_frames, numbered_channels
 
 _CONTAINERS = {
     ".wav": "WAV",
@@ -31,8 +31,8 @@ _CONTAINERS = {
 }
 SUFFIXES = frozenset(_CONTAINERS)
 
-FLOAT_SUBTYPES = ("FLOAT", "DOUBLE")
-SAMPLE_BITS = {"PCM_S8": 8, "PCM_U8": 8, "PCM_16": 16, "PCM_24": 24, "PCM_32": 32, "ULAW": 16, "ALAW": 16}
+_FLOAT_SUBTYPES = ("FLOAT", "DOUBLE")
+_SAMPLE_BITS = {"PCM_S8": 8, "PCM_U8": 8, "PCM_16": 16, "PCM_24": 24, "PCM_32": 32, "ULAW": 16, "ALAW": 16}
 _WAV_FAMILY = ("WAV", "WAVEX", "RF64")
 _READ_ONLY_SUBTYPES = ("MPEG_LAYER_I", "MPEG_LAYER_II")
 _WRITE_FRAMES = 2**14  # libsndfile's Vorbis encoder overflows the stack on long writes
@@ -54,11 +54,13 @@ class Encoding:
 
     def quantise(self, samples: np.ndarray) -> np.ndarray:
         """Round and saturate, since libsndfile would truncate, and wrap in some formats."""
-        if self.subtype in FLOAT_SUBTYPES:
+        if self.subtype in _FLOAT_SUBTYPES:
             return samples
-        full_scale = 2.0 ** (SAMPLE_BITS.get(self.subtype, 24) - 1)
-        steps = np.rint(np.nan_to_num(samples * full_scale))
-        return np.clip(steps, -full_scale + (self.subtype in ("ULAW", "ALAW")), full_scale - 1) / full_scale
+        full_scale = 2.0 ** (_SAMPLE_BITS.get(self.subtype, 24) - 1)
+        lowest = -full_scale + (self.subtype in ("ULAW", "ALAW"))
+        steps = np.rint(samples * full_scale).clip(lowest, full_scale - 1)
+        steps[np.isnan(steps)] = 0
+        return steps / full_scale
 
 
 class SoundSource(Source):
@@ -101,8 +103,7 @@ class SoundFileSource(SoundSource):
 
 
 @contextmanager
-def open_sound(path: str | os.PathLike[str]) -> Iterator[SoundFileSource]:
-    Path(path).open("rb").close()  # libsndfile would only say "system error"
+def open_sound(path: PathLike) -> Iterator[SoundFileSource]:
     with _reading():
         file = _Sequential(os.fsencode(path))
     with file:
@@ -119,7 +120,7 @@ def _reading() -> Iterator[None]:
 
 @contextmanager
 def sound_sink(
-    path: str | os.PathLike[str], sample_rate: float, channels: int, like: Encoding | None = None
+    path: PathLike, sample_rate: float, channels: int, like: Encoding | None = None
 ) -> Iterator[Callable[[np.ndarray], None]]:
     """Yield a function that appends float samples to a file, which appears if the block succeeds.
 
@@ -148,7 +149,7 @@ def sound_sink(
             raise InputError(f"{path} would pass its format's limit of 4 GB; write .rf64 or .flac")
 
 
-def holds_floats(path: str | os.PathLike[str]) -> bool:
+def holds_floats(path: PathLike) -> bool:
     return bool(soundfile.check_format(_CONTAINERS[Path(path).suffix.lower()], "FLOAT"))
 
 
@@ -160,13 +161,10 @@ def _nearest_encoding(path: Path, like: Encoding) -> Encoding:
     same = container == like.container or (container == "WAV" and like.container in _WAV_FAMILY)
     if same and not opus and like.subtype not in _READ_ONLY_SUBTYPES:
         # libsndfile reads big-endian WAVEX but writes only plain WAV that way.
-        return (
-            like
-            if soundfile.check_format(like.container, like.subtype, like.endian)
-            else replace(like, container=container)
-        )
-    nearest = "PCM_24" if like.subtype in ("PCM_32", *FLOAT_SUBTYPES) else "PCM_16"
+        writable = soundfile.check_format(like.container, like.subtype, like.endian)
+        return like if writable else replace(like, container=container)
+    nearest = "PCM_24" if like.subtype in ("PCM_32", *_FLOAT_SUBTYPES) else "PCM_16"
     choices = ["OPUS"] if opus else []
-    choices += [like.subtype] if like.subtype in (*SAMPLE_BITS, *FLOAT_SUBTYPES) else []
+    choices += [like.subtype] if like.subtype in (*_SAMPLE_BITS, *_FLOAT_SUBTYPES) else []
     choices += [nearest, soundfile.default_subtype(container)]
     return Encoding(next(subtype for subtype in choices if soundfile.check_format(container, subtype)), container)

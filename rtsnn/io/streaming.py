@@ -1,19 +1,21 @@
 """Running a recording through a denoiser, so that the output lines up with the input."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
 from typing import Protocol
 
 import numpy as np
 
-from rtsnn.io.recording import Block, Write, block_frames
+from rtsnn.io.gaps import stretches
+from rtsnn.io.overlap import reading_ahead, writing_behind
+from rtsnn.io.recording import Block, Source, Write
 from rtsnn.readout import NodeReadout
 
 LONGEST_BRIDGED_GAP = 32
 """In frames. A shorter gap goes in as missing samples; after a longer one the denoiser starts afresh."""
+
+_LONG_WORK_SAMPLES = 2**19
 
 
 class Processor(Protocol):
@@ -48,13 +50,31 @@ class Aligned:
         return cleaned[dropped:]
 
 
+def is_long(source: Source) -> bool:
+    return (source.frames or 0) * len(source.names) >= _LONG_WORK_SAMPLES
+
+
+def clean_source(source: Source, stream: Aligned, write: Write, progress: Callable[[int], None]) -> int:
+    """Clean a whole input, and count its missing values. `progress` is told how many frames are done."""
+    blocks, missing, done = source.blocks(), 0, 0
+    with ExitStack() as stack:
+        if is_long(source):
+            write = stack.enter_context(writing_behind(write))
+            blocks = blocks if source.is_piped else stack.enter_context(reading_ahead(blocks))
+        for block, cleaned in clean_blocks(blocks, stream):
+            write(block, cleaned)
+            missing += block.samples.size - int(np.count_nonzero(np.isfinite(block.samples)))
+            progress(done := done + len(cleaned))
+    return missing
+
+
 def clean_blocks(blocks: Iterable[Block], stream: Aligned) -> Iterator[tuple[Block, np.ndarray]]:
     """Pair each block with its cleaned samples, as soon as they are known."""
     waiting: deque[Block] = deque()
     queue = _Queue()
     for block in blocks:
         waiting.append(block)
-        for samples, real, skipped in _stretches(block):
+        for skipped, samples, real in stretches(block, LONGEST_BRIDGED_GAP):
             if skipped:
                 queue.receive(stream.finish(skipped))
             queue.expect(real)
@@ -62,23 +82,6 @@ def clean_blocks(blocks: Iterable[Block], stream: Aligned) -> Iterator[tuple[Blo
         yield from _answered(waiting, queue)
     queue.receive(stream.finish())
     yield from _answered(waiting, queue)
-
-
-@contextmanager
-def in_background(write: Write) -> Iterator[Write]:
-    """Write each block on another core while the next is read and cleaned."""
-    writing: Future[None] | None = None
-
-    def hand_over(block: Block, cleaned: np.ndarray) -> None:
-        nonlocal writing
-        if writing:
-            writing.result()
-        writing = worker.submit(write, block, cleaned)
-
-    with ThreadPoolExecutor(1) as worker:
-        yield hand_over
-        if writing:
-            writing.result()
 
 
 class _Queue:
@@ -114,21 +117,3 @@ def _answered(waiting: deque[Block], queue: _Queue) -> Iterator[tuple[Block, np.
         done, rest = np.split(waiting[0].samples, [queue.ready])
         waiting[0] = Block(rest)
         yield Block(done), queue.take(len(done))
-
-
-def _stretches(block: Block) -> Iterator[tuple[np.ndarray, np.ndarray, float]]:
-    """A block as samples to feed, which of them are real, and the length of any long gap that comes first."""
-    samples, gaps = block.samples, block.gaps
-    if gaps is None:
-        if len(samples):
-            yield samples, np.ones(len(samples), bool), 0
-        return
-    long = gaps > LONGEST_BRIDGED_GAP
-    taken = np.where(long, 0, gaps).astype(np.int64) + 1
-    overflows = np.diff(np.cumsum(taken) // block_frames(samples.shape[1]), prepend=-1) > 0
-    for start, stop in pairwise([*np.flatnonzero(long | overflows), len(samples)]):
-        real = np.zeros(taken[start:stop].sum(), bool)
-        real[np.cumsum(taken[start:stop]) - 1] = True
-        filled = np.full((len(real), samples.shape[1]), np.nan)
-        filled[real] = samples[start:stop]
-        yield filled, real, gaps[start] if long[start] else 0

@@ -2,7 +2,6 @@
 
 import os
 import pty
-import signal
 import subprocess
 import sys
 
@@ -40,9 +39,7 @@ def save_speech(path):
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     save_log(tmp_path / "log.csv")
-    handler = signal.getsignal(signal.SIGTERM)
-    yield tmp_path
-    signal.signal(signal.SIGTERM, handler)
+    return tmp_path
 
 
 @pytest.fixture
@@ -140,6 +137,26 @@ def test_a_refusal_is_one_line_and_changes_no_file(words, message, denoise, fold
     (line,) = denoise(f"{words} --quiet", status=1).splitlines()
     assert message in line
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_it_says_when_it_replaces_a_file(denoise):
+    assert "replace" not in denoise("log.csv clean.csv")
+    assert "will replace clean.csv" in denoise("log.csv clean.csv")
+
+
+def test_a_device_can_take_the_output(denoise, folder):
+    denoise(f"log.csv {os.devnull} --plot picture.png")
+    assert (folder / "picture.png").exists()
+
+
+def test_a_long_file_is_read_ahead_in_order_and_a_late_fault_leaves_nothing(denoise, folder):
+    samples = np.tile(NOISY, (100, 1))
+    save_log(folder / "log.csv", np.arange(len(samples)) / RATE, samples)
+    denoise("log.csv clean.npy")
+    np.testing.assert_array_equal(np.load("clean.npy"), rtsnn.denoise(samples, RATE))
+    (folder / "log.csv").write_text((folder / "log.csv").read_text().replace("\n2000.00,", '\n2000.00,"'))
+    assert "never closed" in denoise("log.csv other.csv", status=1)
+    assert sorted(path.name for path in folder.iterdir()) == ["clean.npy", "log.csv"]
 
 
 def test_overwrite_cleans_a_file_in_place(denoise):

@@ -81,10 +81,11 @@ def test_what_follows_the_samples_of_a_wav_file_is_not_taken_for_sound():
     assert_cleaned(soundfile.read(io.BytesIO(output), dtype="int16")[0], 1000, "sensor")
 
 
-def test_ctrl_c_ends_a_live_recording_and_keeps_it(tmp_path):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGHUP])
+def test_ctrl_c_or_a_closed_terminal_ends_a_live_recording_and_keeps_it(number, tmp_path):
     with running(str(tmp_path / "take.wav")) as process:
         send(process, recorder_header(1000, 2) + NOISY.tobytes() + bytes(2**20))  # returns once the start was read
-        process.send_signal(signal.SIGINT)
+        process.send_signal(number)
         assert process.wait() == 0
     assert_cleaned(soundfile.read(tmp_path / "take.wav", len(NOISY), dtype="int16")[0], 1000, "sensor")
 

@@ -77,7 +77,8 @@ def test_windows_in_an_array_train_with_or_without_a_rate(rtsnn):
 def test_one_log_with_a_label_column_trains_on_its_runs(rtsnn):
     runs, labels = clips(made.machine, made.FAULTS, each=1)
     rows = zip(np.concatenate(runs), np.repeat(labels, 4000), strict=True)
-    Path("log.csv").write_text("g|label\n" + "".join(f"{value:.4f}|{label}\n" for value, label in rows))
+    text = "g|label\n" + "".join(f"{value:.4f}|{label}\n" for value, label in rows)
+    Path("log.csv").write_text(text.replace(labels[0], labels[0].upper(), 50))
     assert "held-out accuracy: 100.00% (4 of 4)" in rtsnn("train log.csv --out m --rate 2000 --separator |")
 
 
@@ -94,6 +95,7 @@ def test_mistakes_get_one_line(rtsnn):
         ("listen empty.wav --model rows", "learnt no recordings"),
         ("listen empty.wav --model m --name room", "only a daemon"),
         ("teach yes --model m", "--microphone"),
+        ("teach empty.wav --model m", "rtsnn teach LABEL empty.wav"),
     ):
         assert complaint in rtsnn(line, fails=True)
     assert rtsnn("listen empty.wav --model m") == ""

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from rtsnn import InputError
-from rtsnn.io.formats import load_recording, open_sink, open_source
+from rtsnn.io.formats import load_recording, open_source
 from rtsnn.io.recording import ReadOptions
+from rtsnn.io.sinks import open_sink
 
 SAMPLES = np.random.default_rng(0).uniform(0, 200, (50_000, 3))
 

@@ -5,9 +5,15 @@ from typing import Self
 
 import numpy as np
 
-from rtsnn.io.recording import ReadOptions
+from rtsnn.errors import InputError
+from rtsnn.io.recording import ReadOptions, format_rate, plural
 from rtsnn.memory.examples import Examples
-from rtsnn.memory.recordings import Recordings
+from rtsnn.memory.recordings import UNKNOWN_RATE, Recordings
+from rtsnn.memory.scores import hold_out
+
+
+class NoLabelsError(InputError):
+    """The data holds examples, perhaps, but does not say of what."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,16 @@ class Wanted:
         """Whether a table or an array is to be read as signals over time, and not as rows of features."""
         return bool(self.sample_rate or self.kind or self.reading.rate or self.reading.time)
 
+    def check_takes_recordings(self) -> None:
+        if self.shape and not self.sample_rate:
+            raise InputError(f"the model takes {form_of(self.shape)}, not recordings; train a new one for those")
+
+
+def form_of(shape: tuple[int, ...]) -> str:
+    if len(shape) == 1:
+        return f"rows of {plural(shape[0], 'feature')}"
+    return f"images of {shape[0]}x{shape[1]}" if len(shape) == 2 else f"examples of shape {shape}"
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -43,3 +59,23 @@ class Dataset:
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    def describe(self) -> str:
+        if isinstance(examples := self.examples, Examples):
+            return f"{len(examples):,} {form_of(examples.shape[1:])}"
+        unknown = examples.sample_rate == UNKNOWN_RATE
+        rate = "no known rate (to listen, give --rate)" if unknown else format_rate(examples.sample_rate)
+        channels = ", ".join(map(repr, examples.columns)) if examples.columns else plural(examples.channels, "channel")
+        return f"{plural(len(examples), 'recording')} of {channels} at {rate}"
+
+    def split(self, share: float, seed: int, kind: str | None) -> tuple[Self, Self] | None:
+        """Examples to learn from, and a share to test on. Of a few long recordings of states, that is their ends."""
+        if (held := hold_out(self.labels, share, seed)).any():
+            return self[~held], self[held]
+        if kind != "states" or not isinstance(whole := self.examples, Recordings):
+            return None
+        cuts = [(clip, int(len(clip) * share)) for clip in whole.clips]
+        if not all(cut for _, cut in cuts):
+            return None
+        starts, ends = [clip[:-cut] for clip, cut in cuts], [clip[-cut:] for clip, cut in cuts]
+        return replace(self, examples=replace(whole, clips=starts)), replace(self, examples=replace(whole, clips=ends))

@@ -6,13 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtsnn.errors import InputError
+from rtsnn.io.datasets.dataset import NoLabelsError
+
+_IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".pbm", ".ppm"}
 
 
 class Labelled(NamedTuple):
     files: list[Path]
     labels: np.ndarray
     notes: tuple[str, ...]
+
+
+def is_image_file(path: Path) -> bool:
+    return path.suffix.lower() in _IMAGE_SUFFIXES and not path.is_dir()
 
 
 def listing(folder: Path) -> list[Path]:
@@ -32,7 +38,7 @@ def files_under(path: Path) -> list[Path]:
 def by_label(root: Path, is_example: Callable[[Path], bool]) -> Labelled:
     folders = {entry.name: list(filter(is_example, files_under(entry))) for entry in listing(root) if entry.is_dir()}
     if not any(folders.values()):
-        raise InputError("has no folders of images or recordings; make one folder a label, as in words/yes/1.wav")
+        raise NoLabelsError("has no folders of images or recordings; make one folder a label, as in words/yes/1.wav")
     labels = np.repeat(list(folders), [len(files) for files in folders.values()])
     notes = tuple(f"the folder {name!r} has no examples" for name, files in folders.items() if not files)
     return Labelled([file for files in folders.values() for file in files], labels, notes)

@@ -7,13 +7,9 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from rtsnn.errors import InputError
+from rtsnn.io.datasets.dataset import form_of
 
-_SUFFIXES = frozenset((".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".pbm", ".ppm"))
 _LONGEST_SIDE = 256  # the classifier sees no finer than this, so photographs are reduced as they are read
-
-
-def is_image_file(path: Path) -> bool:
-    return path.suffix.lower() in _SUFFIXES and not path.is_dir()
 
 
 def read_images(files: list[Path], shape: tuple[int, ...]) -> np.ndarray:
@@ -21,7 +17,7 @@ def read_images(files: list[Path], shape: tuple[int, ...]) -> np.ndarray:
     if not files:
         raise InputError("has no images; give PNG, JPEG, TIFF or similar files")
     if len(shape) == 1:
-        raise InputError(f"the model takes rows of {shape[0]} features, not images; give a table")
+        raise InputError(f"the model takes {form_of(shape)}, not images; give a table")
     greys = [_read_grey(file) for file in files]
     size = (shape[1], shape[0]) if shape else Counter(grey.size for grey in greys).most_common(1)[0][0]
     return np.stack([np.asarray(grey.resize(size, Image.Resampling.BILINEAR)) for grey in greys])

@@ -1,4 +1,7 @@
-"""Pick the reader for a path, and bring what it reads into the form that a model expects."""
+"""Pick the reader for a path, and bring what it reads into the form that a model expects.
+
+Arrow and Pillow are slow to import, so they wait until a table or an image is met.
+"""
 
 import re
 from dataclasses import replace
@@ -9,8 +12,8 @@ from typing import Literal
 import numpy as np
 
 from rtsnn.errors import InputError
-from rtsnn.io.datasets import arrays, folders, images, recordings
-from rtsnn.io.datasets.dataset import Dataset, Wanted
+from rtsnn.io.datasets import arrays, folders, recordings
+from rtsnn.io.datasets.dataset import Dataset, NoLabelsError, Wanted, form_of
 from rtsnn.io.formats import is_recording
 from rtsnn.io.recording import naming
 from rtsnn.memory.examples import Examples, as_examples, as_labels, is_image
@@ -44,9 +47,9 @@ def load_examples(path: Path, wanted: Wanted) -> tuple[list[str], Examples | Rec
             return list(map(str, clips)), recordings.read_clips(clips, wanted)
         if wanted.sample_rate and path.suffix.lower() != ".npz":
             raise InputError("is no recording, which the model takes; give sound files, sensor tables or .npy arrays")
-        if path.is_dir() or images.is_image_file(path):
-            files = list(filter(images.is_image_file, folders.files_under(path)))
-            return list(map(str, files)), _shaped(Examples(images.read_images(files, wanted.shape)), wanted)
+        if path.is_dir() or folders.is_image_file(path):
+            files = list(filter(folders.is_image_file, folders.files_under(path)))
+            return list(map(str, files)), _shaped(_images(files, wanted), wanted)
         if path.suffix.lower() in (".npy", ".npz") or arrays.is_idx_images(path):
             examples = Examples(arrays.read_examples(path, () if wanted.sample_rate else wanted.shape))
             names = [f"{path}[{index}]" for index in range(len(examples))] if len(examples) > 1 else [str(path)]
@@ -91,8 +94,8 @@ def _recordings_at(path: Path, wanted: Wanted) -> list[Path]:
     if sounds := list(filter(recordings.is_sound, files)):
         return sounds  # any tables beside them are notes
     if path.is_dir():
-        return [] if any(map(images.is_image_file, files)) else list(filter(is_recording, files))
-    if path.suffix.lower() == ".npz" or images.is_image_file(path):
+        return [] if any(map(folders.is_image_file, files)) else list(filter(is_recording, files))
+    if path.suffix.lower() == ".npz" or folders.is_image_file(path):
         return []
     return files if wanted.recordings or (not wanted.shape and recordings.is_timed_table(path, wanted)) else []
 
@@ -112,8 +115,8 @@ def _read(path: Path, wanted: Wanted, part_names: tuple[str, ...]) -> Dataset:
         return arrays.read_npz(path, part_names)
     if arrays.is_idx_images(path):
         return arrays.read_idx_pair(path)
-    if path.suffix.lower() == ".npy" or images.is_image_file(path) or recordings.is_sound(path) or "idx1" in path.name:
-        raise InputError("is not a labelled set; give a folder per label, a table, an .npz or an IDX file of images")
+    if path.suffix.lower() == ".npy" or folders.is_image_file(path) or recordings.is_sound(path) or "idx1" in path.name:
+        raise NoLabelsError("is not a labelled set; give a folder per label, a table, an .npz or an IDX file of images")
     if wanted.recordings:
         return recordings.read_labelled_log(path, wanted)
     from rtsnn.io.datasets import tables
@@ -123,9 +126,15 @@ def _read(path: Path, wanted: Wanted, part_names: tuple[str, ...]) -> Dataset:
 
 def _read_folders(root: Path, wanted: Wanted) -> Dataset:
     clips = set(_recordings_at(root, wanted))
-    files, labels, notes = folders.by_label(root, clips.__contains__ if clips else images.is_image_file)
-    examples = recordings.read_clips(files, wanted) if clips else Examples(images.read_images(files, wanted.shape))
+    files, labels, notes = folders.by_label(root, clips.__contains__ if clips else folders.is_image_file)
+    examples = recordings.read_clips(files, wanted) if clips else _images(files, wanted)
     return Dataset(examples, labels, notes)
+
+
+def _images(files: list[Path], wanted: Wanted) -> Examples:
+    from rtsnn.io.datasets.images import read_images
+
+    return Examples(read_images(files, wanted.shape))
 
 
 def _shaped(examples: Examples | Recordings, wanted: Wanted) -> Examples | Recordings:
@@ -140,5 +149,5 @@ def _shaped(examples: Examples | Recordings, wanted: Wanted) -> Examples | Recor
     elif values.ndim == 2 and len(wanted.shape) == 2 and values.shape[1] == prod(wanted.shape):
         examples = Examples(values.reshape(-1, *wanted.shape))
     if wanted.shape and examples.shape[1:] != wanted.shape:
-        raise InputError(f"holds examples of shape {examples.shape[1:]}, where the model takes {wanted.shape}")
+        raise InputError(f"holds {form_of(examples.shape[1:])}, where the model takes {form_of(wanted.shape)}")
     return as_examples(examples)

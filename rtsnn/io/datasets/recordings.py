@@ -69,8 +69,7 @@ def read_clips(files: list[Path], wanted: Wanted) -> Recordings:
     """A recording from each file, at the model's rate and channels, or else at those usual among them."""
     if not files:
         raise InputError("has no recordings; give sound files, sensor tables or .npy arrays")
-    if wanted.shape and not wanted.sample_rate:
-        raise InputError(f"the model takes examples of shape {wanted.shape}, not recordings; train a new one")
+    wanted.check_takes_recordings()
     first = _read(files[0], wanted)
     wanted = wanted if wanted.shape else replace(wanted, features=first.names)
     clips = [first, *(_read(file, wanted) for file in files[1:])]
@@ -94,22 +93,22 @@ def read_labelled_log(path: Path, wanted: Wanted) -> Dataset:
     """One table with a label on every row: each run of one label is a recording."""
     from rtsnn.io.datasets.tables import read_labels
 
-    heading, labels = read_labels(path, wanted)
+    heading, labels, notes = read_labels(path, wanted)
     if not wanted.shape:
-        signals = tuple(name for name in _read(path, wanted).names if name != heading)
+        with open_recording(path, wanted) as source:
+            signals = tuple(name for name in source.names if name != heading)
         wanted = replace(wanted, reading=replace(wanted.reading, columns=wanted.reading.columns or signals or None))
     log = read_clips([path], wanted)
     changes = np.flatnonzero(labels[1:] != labels[:-1]) + 1
     clips = np.split(log.clips[0], changes * len(log.clips[0]) // len(labels))
-    notes = (f"labels are from {heading!r}, and each run of one label is a recording",)
-    return Dataset(replace(log, clips=clips), labels[np.r_[0, changes]], notes)
+    notes.append("each run of one label is a recording")
+    return Dataset(replace(log, clips=clips), labels[np.r_[0, changes]], tuple(notes))
 
 
 def _read(path: Path, wanted: Wanted) -> _Clip:
     with open_recording(path, wanted) as source:
-        blocks = [block.samples for block in source.blocks() if len(block.samples)]
-        if not blocks:
+        if not len(samples := source.read()):
             raise InputError("has no samples; record it again, or remove it")
         named = not all(name.startswith(("channel ", "column ")) for name in source.names)
         names = tuple(source.names) if named else ()
-        return _Clip(np.concatenate(blocks), source.sample_rate, names, isinstance(source, sound.SoundSource))
+        return _Clip(samples, source.sample_rate, names, isinstance(source, sound.SoundSource))

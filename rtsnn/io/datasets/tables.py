@@ -8,7 +8,7 @@ from unicodedata import normalize
 import numpy as np
 
 from rtsnn.errors import InputError
-from rtsnn.io.datasets.dataset import Dataset, Wanted
+from rtsnn.io.datasets.dataset import Dataset, NoLabelsError, Wanted
 from rtsnn.io.tables.loaded import LoadedTable
 from rtsnn.memory.examples import Examples
 
@@ -19,15 +19,11 @@ _MOST_CATEGORIES = 30
 
 def read_labelled(path: Path, wanted: Wanted) -> Dataset:
     table = _read(path, wanted)
-    label = table.find(wanted.label)[0] if wanted.label else _guess_label(table, wanted)
+    label = _label_column(table, wanted)
     examples, unused = _features(table, wanted, label)
-    notes = [f"labels are from {table.names[label]!r}"]
+    labels, notes = _labels(table, label, wanted)
     if unused:
         notes.append(f"not used as features: {', '.join(repr(table.names[column]) for column in unused)}")
-    labels = _labels(table, label)
-    if labels.dtype.kind == "U" and (respelt := _respellings(labels.tolist(), wanted)):
-        notes += [f"{text!r} is read as {spelling!r}" for text, spelling in respelt.items()]
-        labels = np.array([respelt.get(text, text) for text in labels.tolist()])
     return Dataset(examples, labels, tuple(notes))
 
 
@@ -38,11 +34,11 @@ def read_unlabelled(path: Path, wanted: Wanted) -> tuple[list[int], Examples]:
     return table.lines.tolist(), _features(table, wanted, label)[0]
 
 
-def read_labels(path: Path, wanted: Wanted) -> tuple[str, np.ndarray]:
-    """The name of the label column, and each row's label."""
+def read_labels(path: Path, wanted: Wanted) -> tuple[str, np.ndarray, list[str]]:
+    """The name of the label column, each row's label, and notes for the user."""
     table = _read(path, wanted)
-    label = table.find(wanted.label)[0] if wanted.label else _guess_label(table, wanted)
-    return table.names[label], _labels(table, label)
+    label = _label_column(table, wanted)
+    return table.names[label], *_labels(table, label, wanted)
 
 
 def _read(path: Path, wanted: Wanted) -> LoadedTable:
@@ -57,11 +53,14 @@ def _named_label(table: LoadedTable) -> int | None:
     return next((folded.index(name) for name in _LABEL_NAMES if name in folded), None)
 
 
-def _guess_label(table: LoadedTable, wanted: Wanted) -> int:
-    """The column named as a label, else the one that the model lacks, else the only one that looks like labels."""
-    if (named := _named_label(table)) is not None and not _is_feature(table.names[named], wanted):
+def _label_column(table: LoadedTable, wanted: Wanted) -> int:
+    """The user's, else one named as a label, else the one that the model lacks, else the only one that looks it."""
+    if wanted.label:
+        return table.find(wanted.label)[0]
+    features = {name.casefold() for feature in wanted.features for name in (feature, feature.partition("=")[0])}
+    spare = [column for column, name in enumerate(table.names) if name.casefold() not in features]
+    if (named := _named_label(table)) is not None and named in spare:
         return named
-    spare = [column for column, name in enumerate(table.names) if not _is_feature(name, wanted)]
     if len(spare) == 1:
         return spare[0]
     words = [column for column in spare if column not in table.numeric and _categories(table, column)]
@@ -71,16 +70,10 @@ def _guess_label(table: LoadedTable, wanted: Wanted) -> int:
     if len(ends) == 1 and (ends[0] in words or not words):
         return ends[0]
     names = ", ".join(map(repr, table.names[:12])) + (", ..." if len(table.names) > 12 else "")
-    raise InputError(f"cannot tell which column holds the labels; give --label with a number or one of {names}")
+    raise NoLabelsError(f"cannot tell which column holds the labels; give --label with a number or one of {names}")
 
 
-def _is_feature(name: str, wanted: Wanted) -> bool:
-    return any(
-        name.casefold() in (feature.casefold(), feature.partition("=")[0].casefold()) for feature in wanted.features
-    )
-
-
-def _labels(table: LoadedTable, column: int) -> np.ndarray:
+def _labels(table: LoadedTable, column: int, wanted: Wanted) -> tuple[np.ndarray, list[str]]:
     texts = table.texts(column)
     if "" in texts:
         raise InputError(f"line {table.lines[texts.index('')]} has no label; fill it in or remove the row")
@@ -88,9 +81,12 @@ def _labels(table: LoadedTable, column: int) -> np.ndarray:
         raise InputError(
             f"{table.names[column]!r} differs in most rows, so it is no label; choose another with --label"
         )
+    notes = [f"labels are from {table.names[column]!r}"]
     if column in table.numeric and np.all((numbers := table.values[column]) == np.rint(numbers)):
-        return numbers
-    return np.array(texts)
+        return numbers, notes
+    respelt = _respellings(texts, wanted)
+    notes += [f"{text!r} is read as {spelling!r}" for text, spelling in respelt.items()]
+    return np.array([respelt.get(text, text) for text in texts]), notes
 
 
 def _respellings(texts: list[str], wanted: Wanted) -> dict[str, str]:
@@ -103,8 +99,8 @@ def _respellings(texts: list[str], wanted: Wanted) -> dict[str, str]:
 
 def _categories(table: LoadedTable, column: int) -> list[str]:
     """The words of a column in which they repeat."""
-    texts = [text.casefold() for text in table.texts(column)]
-    words = sorted(set(texts))
+    texts = table.texts(column)
+    words = sorted({text.casefold() for text in set(texts)})
     return words if any(words) and len(words) <= max(len(texts) / 2, 2) else []
 
 
@@ -112,20 +108,18 @@ def _features(table: LoadedTable, wanted: Wanted, label: int | None) -> tuple[Ex
     """The features, and the columns left out. A column of words gives a feature `name=word` for each word."""
     if wanted.features and table.has_header:
         return Examples(np.column_stack([_feature(table, name) for name in wanted.features]), wanted.features), []
-    columns = [column for name in wanted.reading.columns or () for column in table.find(name)] or range(
-        len(table.names)
-    )
+    chosen = [column for name in wanted.reading.columns or () for column in table.find(name)]
     names, values, unused = [], [], []
-    for column in (column for column in columns if column != label):
-        name = table.names[column]
-        if column in table.numeric and (wanted.reading.columns or not _numbers_rows(table, column)):
+    for column in chosen or range(len(table.names)):
+        if column == label:
+            continue
+        name, numeric = table.names[column], column in table.numeric
+        if numeric and (chosen or not _numbers_rows(table, column)):
             names.append(name)
             values.append(_numbers(table, column))
-        elif (
-            table.has_header and column not in table.numeric and 1 < len(_categories(table, column)) <= _MOST_CATEGORIES
-        ):
-            names += [f"{name}={word}" for word in _categories(table, column)]
-            values += [_is_word(table, column, word) for word in _categories(table, column)]
+        elif table.has_header and not numeric and 1 < len(words := _categories(table, column)) <= _MOST_CATEGORIES:
+            names += [f"{name}={word}" for word in words]
+            values += [_is_word(table, column, word) for word in words]
         else:
             unused.append(column)
     if not values:
@@ -134,12 +128,12 @@ def _features(table: LoadedTable, wanted: Wanted, label: int | None) -> tuple[Ex
 
 
 def _feature(table: LoadedTable, name: str) -> np.ndarray:
-    heading, equals, word = name.partition("=")
+    heading, is_word, word = (name, "", "") if name in table.names else name.partition("=")
     try:
-        found = table.find(heading if equals and name not in table.names else name)[0]
+        column = table.find(heading)[0]
     except InputError:
         raise InputError(f"the model needs a column named {heading!r}; add or rename it") from None
-    return _is_word(table, found, word) if equals and name not in table.names else _numbers(table, found)
+    return _is_word(table, column, word) if is_word else _numbers(table, column)
 
 
 def _is_word(table: LoadedTable, column: int, word: str) -> np.ndarray:
@@ -157,7 +151,6 @@ def _numbers(table: LoadedTable, column: int) -> np.ndarray:
 def _numbers_rows(table: LoadedTable, column: int) -> bool:
     """Whether a column only identifies the rows; in a sorted table it would give the labels away."""
     numbers = table.values[column]
-    if not np.all(numbers == np.rint(numbers)) or len(np.unique(numbers)) < len(numbers):
-        return False
-    named = table.has_header and re.fullmatch(_ROW_NUMBER_NAMES, table.names[column])
-    return bool(named) or (len(numbers) > 10 and column == 0 and bool(np.all(np.diff(numbers) == 1)))
+    if table.has_header and re.fullmatch(_ROW_NUMBER_NAMES, table.names[column]):
+        return bool(np.all(numbers == np.rint(numbers))) and len(np.unique(numbers)) == len(numbers)
+    return column == 0 and len(numbers) > 10 and numbers[0].is_integer() and bool(np.all(np.diff(numbers) == 1))

@@ -23,8 +23,8 @@ class TableSource(Source):
     def __init__(self, table: Table, options: ReadOptions, size: int | None) -> None:
         """`size` is the file's, in bytes, or None for a pipe."""
         options.refuse("a table", "channels")
-        self._table = table
-        self._roles = roles = assign_roles(table, options, partial=size is None)
+        self._table, self.is_piped = table, size is None
+        self._roles = roles = assign_roles(table, options, partial=self.is_piped)
         self.names = [column.name for column in roles.signals]
         self._signals = [column.index for column in roles.signals]
         self.has_time = bool(roles.time)
@@ -34,7 +34,7 @@ class TableSource(Source):
             )
         check_misreadings(table, roles, None if options.columns else self.frames)
         self._doubts = None
-        if size is None and options.columns is None:
+        if self.is_piped and options.columns is None:
             unjudged = len(table.preview.values) < ROWS_TO_JUDGE and not (roles.time or options.time)
             self._doubts = Doubts(len(self.names), unjudged and not roles.signals[0].heading)
         self._set_rate(options)

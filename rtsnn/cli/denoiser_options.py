@@ -1,4 +1,4 @@
-"""Flags that several commands share: the denoiser's settings, and where it runs."""
+"""Flags for the denoiser's settings, and where it runs."""
 
 import argparse
 import json
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from rtsnn.cli.daemon_options import add_connect_argument, add_timeout_argument, patience
 from rtsnn.errors import InputError
 from rtsnn.settings import PRESETS, Settings, parse_settings
 
@@ -33,11 +34,9 @@ def add_denoiser_arguments(parser: argparse.ArgumentParser, default_preset: str)
     group.add_argument(
         "--set", action="append", default=[], type=_assignment, metavar="NAME=VALUE", help="any other setting"
     )
-    group.add_argument(
-        "--connect", nargs="?", const="", metavar="ENDPOINT", help="use a daemon: this one, or else the usual one"
-    )
+    add_connect_argument(group, "use a daemon: this one, or else the usual one")
     group.add_argument("--name", help="with --connect, let 'rtsnn watch' and other subscribers follow the stream")
-    group.add_argument("--timeout-s", type=float, metavar="SECONDS", help="how long to wait for the daemon")
+    add_timeout_argument(group)
 
 
 def given_settings(args: argparse.Namespace) -> dict[str, Any]:
@@ -67,10 +66,6 @@ def open_denoiser(args: argparse.Namespace, settings: Settings) -> Iterator["Den
         args.connect or None, name=args.name, **patience(args), **msgspec.to_builtins(settings)
     ) as remote:
         yield remote
-
-
-def patience(args: argparse.Namespace) -> dict[str, Any]:
-    return {} if args.timeout_s is None else {"timeout_s": args.timeout_s}
 
 
 def _assignment(text: str) -> tuple[str, Any]:
