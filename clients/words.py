@@ -6,6 +6,7 @@
 Run clients/events.py beside it to see the events from another program.
 """
 
+import sys
 import time
 
 import numpy as np
@@ -24,6 +25,8 @@ def call(name: str) -> np.ndarray:
 
 labels = ["rising", "falling"] * 5
 with rtsnn.RemoteClassifier(sample_rate=RATE) as classifier:
+    if set(classifier.classes_) - set(labels):
+        sys.exit("this daemon serves a model of yours; start one with a new file: rtsnn serve classifier --model NEW")
     classifier.partial_fit([call(label) for label in labels], labels)
 
 stream = np.concatenate([np.pad(call(name), RATE // 2) for name in list(GLIDES_HZ) * 5])

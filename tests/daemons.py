@@ -25,8 +25,8 @@ class Daemon:
     `config` is the text of a TOML file, and `prefix` a command to run the daemon under.
     """
 
-    def __init__(self, service="denoiser", *flags, config=None, env=None, prefix=()):
-        self.service = service
+    def __init__(self, service="denoiser", *flags, config=None, env=None, prefix=(), wait=True):
+        self.service, self._wait = service, wait
         self.folder = Path(tempfile.mkdtemp(prefix="rtsnn-"))  # pytest's own folders are too deep for a socket
         self.endpoint = f"ipc://{self.folder}/daemon.sock"
         self.config = self.folder / "daemon.toml"
@@ -85,7 +85,7 @@ class Daemon:
 
     def __enter__(self):
         try:
-            return self.start()
+            return self.start(self._wait)
         except BaseException:
             self.__exit__()
             raise

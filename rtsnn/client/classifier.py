@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rtsnn.client.closing import Closing
-from rtsnn.client.connection import TIMEOUT_S, Connection, Expected
+from rtsnn.client.connection import Connection, Expected
 from rtsnn.keys import KeySource
 from rtsnn.memory.examples import MAX_LABEL_LENGTH, Examples, accuracy, as_example, as_examples, as_labels, is_binary
 from rtsnn.memory.recordings import AnyExamples, Kind, Recordings, as_recording, as_recordings
@@ -34,7 +34,7 @@ class RemoteClassifier(Closing):
         *,
         sample_rate: float | None = None,
         kind: Kind | None = None,
-        timeout_s: float = TIMEOUT_S,
+        timeout_s: float | None = None,
         key: KeySource | None = None,
         server_key: KeySource | None = None,
     ) -> None:

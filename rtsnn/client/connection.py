@@ -1,5 +1,6 @@
 """A connection to a daemon of any service: numbered requests, noticing when one is lost, and never hanging."""
 
+import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ from rtsnn.protocol.errors import DaemonError, DaemonTimeoutError, LimitError, a
 from rtsnn.protocol.messages import VERSION, Hello, Ping, Pong, Refused, Reply, Request, Welcome
 
 TIMEOUT_S = 10.0
+_FIRST_START_S = 300  # with no timeout given, a daemon that is compiling its kernels gets this long
 COMMON = Codec()
 _NOW = int(zmq.NOBLOCK)
 _send = zmq.backend.Socket.send
@@ -40,13 +42,13 @@ class Connection(Closing):
         service: str | None,
         codec: Codec = COMMON,
         *,
-        timeout_s: float = TIMEOUT_S,
+        timeout_s: float | None = None,
         key: KeySource | None = None,
         server_key: KeySource | None = None,
     ) -> None:
-        if not timeout_s > 0:
+        if timeout_s is not None and not timeout_s > 0:
             raise InputError(f"timeout_s must be above 0, not {timeout_s}")
-        self.patience = Patience(timeout_s)
+        self.patience = Patience(timeout_s or TIMEOUT_S)
         self.awaited: deque[int] = deque()
         """The ids of the unanswered requests."""
         self._dialer = Dialer(endpoint, service or "", key, server_key)
@@ -55,6 +57,7 @@ class Connection(Closing):
         self._message_bytes = 2**16
         self._socket = self._dialer.dial()
         with self.closed_on_error():
+            self._excused_until = time.monotonic() + (0 if timeout_s else _FIRST_START_S)
             self.welcome = self.call(Hello(version=VERSION), Welcome)
             self._dialer.stop_watching(self._socket)
             if service not in (None, self.welcome.service):
@@ -74,7 +77,6 @@ class Connection(Closing):
 
         A `repeatable` request is sent again if it is lost, so it must do no harm when carried out twice.
         """
-        self.check_open()
         if self.awaited:  # an earlier call was interrupted
             self.renew()
         self.patience.progressed()
@@ -176,11 +178,16 @@ class Connection(Closing):
             _send(self._socket, payload, _NOW)
         except zmq.Again:  # the daemon has turned this socket away; its silence is dealt with in time
             return
+        except zmq.ZMQError:
+            self.check_open()
+            raise
 
     def _keep_watch(self, blocked: bool) -> None:
         if not self.awaited:
             return
         self._dialer.check_welcome()
+        if self._dialer.awaits_start() and time.monotonic() < self._excused_until:
+            self.patience.progressed()
         self.count_wait(blocked)
         if self._dialer.look_again() or self.patience.should_redial():
             self.renew()

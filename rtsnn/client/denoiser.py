@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from rtsnn.chunks import check_chunk
 from rtsnn.client.closing import Closing
-from rtsnn.client.connection import TIMEOUT_S, Connection
+from rtsnn.client.connection import Connection
 from rtsnn.client.pieces import Stamp, join_samples, join_stamps, split
 from rtsnn.client.stream import SenderStream, Ticket
 from rtsnn.errors import InputError
@@ -51,7 +51,7 @@ class RemoteDenoiser(Closing):
         channels: int = 1,
         *,
         name: str | None = None,
-        timeout_s: float = TIMEOUT_S,
+        timeout_s: float | None = None,
         window: int = WINDOW,
         key: KeySource | None = None,
         server_key: KeySource | None = None,

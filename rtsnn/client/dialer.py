@@ -4,6 +4,7 @@ import errno
 import os
 from contextlib import suppress
 from functools import cache, partial
+from pathlib import Path
 
 import zmq
 from zmq.utils.monitor import recv_monitor_message
@@ -64,6 +65,11 @@ class Dialer:
             return False
         before, self.address = self.address, self._find()
         return self.address != before
+
+    def awaits_start(self) -> bool:
+        """Whether this user's daemon is alive, but has yet to open its socket for the first time."""
+        address = self.address
+        return self._watching and isinstance(address, Ipc) and not address.path.exists() and _is_locked(address.lock)
 
     def check_welcome(self) -> None:
         """Raise if it is clear that the daemon will not let this client in; a socket itself tells nothing."""
@@ -137,6 +143,15 @@ def how_to_start(address: Tcp | Ipc) -> str:
         if address == user_socket(service):
             return f"start one with 'rtsnn serve {service}'"
     return f"start one with 'rtsnn serve SERVICE --bind {address}'"
+
+
+def _is_locked(path: Path) -> bool:
+    with suppress(OSError), path.open() as lock:
+        try:
+            os.lockf(lock.fileno(), os.F_TEST, 0)
+        except (PermissionError, BlockingIOError):
+            return True
+    return False
 
 
 def is_absent(address: Tcp | Ipc) -> bool:

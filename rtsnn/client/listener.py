@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from rtsnn.chunks import check_chunk
 from rtsnn.client.closing import Closing
-from rtsnn.client.connection import TIMEOUT_S, Connection
+from rtsnn.client.connection import Connection
 from rtsnn.client.pieces import split
 from rtsnn.client.stream import SenderStream
 from rtsnn.errors import InputError
@@ -31,7 +31,7 @@ class RemoteListener(Closing):
         *,
         denoise: bool = False,
         name: str | None = None,
-        timeout_s: float = TIMEOUT_S,
+        timeout_s: float | None = None,
         key: KeySource | None = None,
         server_key: KeySource | None = None,
     ) -> None:

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 import numpy as np
 
 from rtsnn.client.closing import Closing
-from rtsnn.client.connection import TIMEOUT_S, Connection, RequestsLostError
+from rtsnn.client.connection import Connection, RequestsLostError
 from rtsnn.client.pieces import Stamp, unpack_stamp
 from rtsnn.keys import KeySource
 from rtsnn.protocol.messages import Done
@@ -60,7 +60,7 @@ class _Subscription(Closing, Generic[News]):
         name: str,
         *,
         inside: bool = False,
-        timeout_s: float = TIMEOUT_S,
+        timeout_s: float | None = None,
         key: KeySource | None = None,
         server_key: KeySource | None = None,
     ) -> None:

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from rtsnn.errors import InputError
 
 TypeName = Literal["float32", "float64", "int16", "int32", "int64", "uint8", "uint16"]
-_TYPES = {name: np.dtype(name).newbyteorder("<") for name in get_args(TypeName)}
+_TYPES = {name: np.dtype(f"<{np.dtype(name).char}") for name in get_args(TypeName)}
 _NAMES = {dtype.newbyteorder(order): name for name, dtype in _TYPES.items() for order in "<>"}
 
 
@@ -24,7 +24,7 @@ class Array(Struct, forbid_unknown_fields=True, gc=False):
         """Copy `values`, so that the caller may reuse them."""
         if (name := _NAMES.get(values.dtype)) is None:
             raise InputError(f"cannot send {values.dtype} values; convert them to one of {', '.join(_TYPES)}")
-        data = values.astype(_TYPES[name], copy=False).tobytes()
+        data = np.asarray(values, _TYPES[name]).tobytes()
         return cls(name, values.shape, data)  # type: ignore[arg-type]  # bytes encode alike, and are quicker to make
 
     def unpack(self) -> np.ndarray:

@@ -40,10 +40,10 @@ def claimed(endpoint: Ipc) -> Iterator[None]:
     if os.path.lexists(endpoint.path) and not endpoint.path.is_socket():
         raise InputError(f"{endpoint.path} exists and is not a socket; choose another path")
     with _explained(endpoint):
-        descriptor = os.open(endpoint.lock, os.O_CREAT | os.O_NOFOLLOW, 0o600)
+        descriptor = os.open(endpoint.lock, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
     with os.fdopen(descriptor) as lock:
         try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)  # unlike flock, a client can test it without taking it
         except BlockingIOError:
             raise InputError(f"another daemon is serving {endpoint}; stop it, or choose another path") from None
         try:

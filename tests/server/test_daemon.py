@@ -19,11 +19,12 @@ import pytest
 
 from rtsnn import InputError, RemoteDenoiser
 from rtsnn.addresses import Ipc, system_socket, user_socket
+from rtsnn.client.connection import Connection
 from rtsnn.client.dialer import find_daemon
 from rtsnn.protocol.messages import Limits
 from rtsnn.server.config import ClassifierConfig, Config, ConfigSource
 from rtsnn.server.endpoints import plan_endpoints
-from tests.daemons import Daemon, wait_until
+from tests.daemons import Daemon, paused, wait_until
 from tests.raw import Raw, chunk, noise
 
 SERVICES = Path(__file__).parents[2] / "services"
@@ -96,6 +97,22 @@ def test_a_waiting_client_takes_whichever_daemon_comes_up(runtime, monkeypatch):
                 assert remote.endpoint == str(started)
     with pytest.raises(TimeoutError, match="systemctl start rtsnn-denoiser"):
         RemoteDenoiser(sample_rate=1000, timeout_s=0.3)
+
+
+def test_a_client_given_no_timeout_waits_out_a_first_compile(runtime, monkeypatch):
+    monkeypatch.setattr("rtsnn.client.connection.TIMEOUT_S", 0.5)
+    address = Ipc(runtime / "slow.sock")
+    with Daemon("denoiser", "--bind", address, wait=False) as daemon, ThreadPoolExecutor() as pool:
+        wait_until(lambda: "warming up" in daemon.log)
+        with paused(daemon):
+            client = pool.submit(Connection, str(address), "denoiser")
+            with pytest.raises(TimeoutError, match="still starting"):
+                Connection(str(address), "denoiser", timeout_s=1.5)
+        client.result().close()
+        daemon.kill()
+    address.path.unlink()
+    with pytest.raises(TimeoutError):  # the lock's file is still there, but its daemon is not
+        Connection(str(address), "denoiser")
 
 
 def test_with_no_endpoint_a_client_finds_the_users_private_daemon(runtime):
