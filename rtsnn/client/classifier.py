@@ -45,11 +45,11 @@ class RemoteClassifier(Closing):
         )
 
     def predict(self, examples: AnyExamples, *, sample_rate: float | None = None) -> np.ndarray:
-        replies = self._ask(wire.Predict, wire.Predicted, self._batch(examples, sample_rate))
-        return np.concatenate([reply.labels for reply in replies])
+        replies = self._ask(wire.Predict, wire.Predicted, examples, sample_rate)
+        return np.array([label for reply in replies for label in reply.labels])
 
     def predict_proba(self, examples: AnyExamples, *, sample_rate: float | None = None) -> np.ndarray:
-        replies = self._ask(wire.Weigh, wire.Weighed, self._batch(examples, sample_rate))
+        replies = self._ask(wire.Weigh, wire.Weighed, examples, sample_rate)
         return np.concatenate([reply.probabilities.unpack() for reply in replies])
 
     def score(self, examples: AnyExamples, labels: ArrayLike, *, sample_rate: float | None = None) -> float:
@@ -57,11 +57,14 @@ class RemoteClassifier(Closing):
 
     def classify(self, example: Any, *, sample_rate: float | None = None) -> Match:
         rate = self._rate_of(example, sample_rate)
-        batch = as_example(example) if rate is None else as_recording(example, rate)
-        return self._connection.call(wire.Classify(**_fields(batch)), wire.Classified).matches[0]
+        if rate is None and _goes_as_it_is(example, axes=(1, 2)):
+            request = wire.Classify(examples=Array.pack(example[None]))
+        else:
+            request = wire.Classify(**_fields(as_example(example) if rate is None else as_recording(example, rate)))
+        return self._connection.call(request, wire.Classified).matches[0]
 
     def classify_many(self, examples: AnyExamples, *, sample_rate: float | None = None) -> list[Match]:
-        replies = self._ask(wire.Classify, wire.Classified, self._batch(examples, sample_rate))
+        replies = self._ask(wire.Classify, wire.Classified, examples, sample_rate)
         return [match for reply in replies for match in reply.matches]
 
     def recall(self, cue: Any, *, sample_rate: float | None = None) -> Recollection:
@@ -135,9 +138,12 @@ class RemoteClassifier(Closing):
         return as_examples(examples) if rate is None else as_recordings(examples, rate)
 
     def _ask(
-        self, query: type[wire.WithExamples], reply: type[Expected], batch: Examples | Recordings
+        self, query: type[wire.WithExamples], reply: type[Expected], examples: Any, sample_rate: float | None
     ) -> list[Expected]:
-        return [self._connection.call(query(**fields), reply) for _, fields in self._pieces(batch)]
+        if _goes_as_it_is(examples, axes=(2, 3)) and self._rate_of(examples, sample_rate) is None:
+            return [self._connection.call(query(examples=Array.pack(examples)), reply)]
+        pieces = self._pieces(self._batch(examples, sample_rate))
+        return [self._connection.call(query(**fields), reply) for _, fields in pieces]
 
     def _pieces(self, batch: Examples | Recordings) -> Iterator[tuple[slice, dict[str, Any]]]:
         """Runs of examples that each fit a message, along with their labels and column names."""
@@ -152,6 +158,16 @@ class RemoteClassifier(Closing):
             rows = slice(start, start + min(max(fitting, 1), wire.MAX_EXAMPLES))
             yield rows, _fields(batch[rows])
             start = rows.stop
+
+
+def _goes_as_it_is(given: Any, axes: tuple[int, ...]) -> bool:
+    """A small, plain array fits any daemon's limits, and the daemon checks its values as a client would."""
+    return (
+        type(given) is np.ndarray
+        and given.ndim in axes
+        and given.dtype in _SENDABLE
+        and 0 < given.size <= wire.MAX_EXAMPLES
+    )
 
 
 def _wire_type(values: np.ndarray) -> np.dtype:

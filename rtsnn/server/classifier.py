@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 from contextlib import ExitStack
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -64,7 +64,7 @@ class ClassifierService(Service):
             return Job(lambda: self._in_turn(self._store.reload))
         assert isinstance(request, wire.WithExamples)
         classifier = self._store.classifier
-        examples = _unpack(request, getattr(classifier, "sample_rate_", None))
+        examples = _unpack(request, _rate_of(classifier))
         if len(examples) > wire.MAX_EXAMPLES:
             raise LimitError(
                 f"{len(examples)} examples are over the limit of {wire.MAX_EXAMPLES} a request; split them"
@@ -120,9 +120,14 @@ class ClassifierService(Service):
             classes=np.asarray(getattr(classifier, "classes_", ())).tolist(),
             shape=getattr(classifier, "example_shape_", ()),
             columns=list(getattr(classifier, "feature_names_in_", ())),
-            sample_rate=getattr(classifier, "sample_rate_", None),
+            sample_rate=_rate_of(classifier),
             kind=getattr(classifier, "kind_", None),
         )
+
+
+@lru_cache(maxsize=1)  # finding that a model has no rate takes an exception
+def _rate_of(classifier: Classifier) -> float | None:
+    return getattr(classifier, "sample_rate_", None)
 
 
 def _unpack(request: wire.WithExamples, model_rate: float | None) -> Examples | Recordings:

@@ -37,6 +37,10 @@ def test_remote_answers_equal_local_ones(tmp_path):
         assert np.array_equal(remote.predict(images), local.predict(images))
         assert np.array_equal(remote.predict_proba(images[:50] > 99), local.predict_proba(images[:50] > 99))
         assert remote.classify(images[400]) == local.classify(images[400])
+        assert remote.classify(images[400].tolist()) == local.classify(images[400].tolist())
+        assert np.array_equal(remote.predict(images[400:403]), local.predict(images[400:403]))
+        with pytest.raises(InputError, match="example 0 holds NaN"):
+            remote.classify(np.full((28, 28), np.nan))
         assert remote.classify_many(images[300:600]) == local.classify_many(images[300:600])
         assert (remote.classes_.tolist(), remote.example_shape_) == (list(range(10)), (28, 28))
         for cue in np.where(np.arange(28) < 14, images[0], np.nan), local.recall(images[1]).spikes:
@@ -115,6 +119,10 @@ def test_reloads_drop_no_request_and_a_bad_file_changes_nothing(path):
             daemon.signal(signal.SIGHUP)
             daemon.await_log("truncated")
             assert remote.classify(ROWS[0]).label == "p"
+            assert "truncated" in daemon.status().details["keeping the old model"]
+            Classifier().fit(*blobs(("p", "r"))).save(path)
+            remote.reload()
+            wait_until(lambda: "keeping the old model" not in daemon.status().details)
         finally:
             done.set()
         assert {"p"} <= answers.result() <= {"ant", "x", "p"}
