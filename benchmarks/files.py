@@ -7,11 +7,14 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from benchmarks.report import duration, heading, one_core, row, seconds, times
 from rtsnn.io.formats import open_source
 from rtsnn.io.sound import sound_sink
 
@@ -26,39 +29,57 @@ PEAK_MEMORY = (
 )
 
 
-def save_table(path: Path, rows: int, form: str = "plain") -> None:
-    """A time and three noisy channels."""
+@dataclass(frozen=True)
+class Form:
+    """How a table is written, and what pandas must be told of it."""
+
+    channels: int = 3
+    cell: str = "%.5f"
+    dated: bool = False
+    aside: str = ""
+    """A line that follows every 500th row."""
+    pandas: dict = field(default_factory=dict)
+
+
+FORMS = {
+    "Plain": Form(),
+    "17 digits": Form(cell="%r"),
+    "Date-times": Form(dated=True, pandas={"parse_dates": [0]}),
+    "500 channels": Form(channels=500),
+    "Scattered blank lines": Form(aside="\n"),
+    "Scattered comments": Form(aside="# paused\n", pandas={"comment": "#"}),
+    "Quoted cells": Form(cell='"%.5f"'),
+}
+
+
+def save_table(path: Path, rows: int, form: Form = FORMS["Plain"]) -> None:
+    """A time and some noisy channels."""
     rng = np.random.default_rng(0)
+    line = "%s" + f",{form.cell}" * form.channels + "\n"
     with path.open("w") as file:
-        file.write("time (s),x,y,z\n")
-        for first in range(0, rows, 100_000):
-            times = np.arange(first, min(first + 100_000, rows)) / 1000
-            values = np.sin(times[:, None] * [1, 5, 20]) + rng.normal(0, 0.2, (len(times), 3))
-            if form == "date-times":
-                stamps = np.datetime_as_string(np.datetime64("2024-05-01") + np.rint(times * 1000).astype("m8[ms]"))
-            else:
-                stamps = [f"{time:.3f}" for time in times.tolist()]
-            row = "%s,%r,%r,%r\n" if form == "17 digits" else "%s,%.5f,%.5f,%.5f\n"
-            file.writelines(row % (stamp, *cells) for stamp, cells in zip(stamps, values.tolist(), strict=True))
+        file.write(",".join(["time (s)", *(f"x{number}" for number in range(form.channels))]) + "\n")
+        for first in range(0, rows, 500):
+            ms = np.arange(first, min(first + 500, rows))
+            waves = np.sin(ms[:, None] / 1000 * np.resize([1, 5, 20], form.channels))
+            values = waves + rng.normal(0, 0.2, waves.shape)
+            dates = np.datetime64("2024-05-01", "ms") + ms
+            stamps = dates.astype(str) if form.dated else np.char.mod("%.3f", ms / 1000)
+            file.writelines(line % (stamp, *cells) for stamp, cells in zip(stamps, values.tolist(), strict=True))
+            file.write(form.aside)
 
 
 def save_sound(path: Path, minutes: int) -> None:
     """Bursts of tone in noise."""
     rng = np.random.default_rng(0)
-    times = np.arange(60 * AUDIO_RATE) / AUDIO_RATE
-    bursts = 0.3 * np.sin(2 * np.pi * 300 * times) * (times % 0.6 < 0.2)
+    clock = np.arange(60 * AUDIO_RATE) / AUDIO_RATE
+    bursts = 0.3 * np.sin(2 * np.pi * 300 * clock) * (clock % 0.6 < 0.2)
     with sound_sink(path, AUDIO_RATE, 1) as write:
         for _ in range(minutes):
-            write((bursts + rng.normal(0, 0.02, len(times)))[:, None])
+            write((bursts + rng.normal(0, 0.02, len(clock)))[:, None])
 
 
-def best_time(action: Callable[[], object], repeats: int = 3, clock: Callable[[], float] = time.process_time) -> float:
-    def once() -> float:
-        start = clock()
-        action()
-        return clock() - start
-
-    return min(once() for _ in range(repeats))
+def command(*words: object) -> partial:
+    return partial(subprocess.run, list(map(str, words)), check=True)
 
 
 def read(path: Path) -> None:
@@ -67,17 +88,19 @@ def read(path: Path) -> None:
             pass
 
 
-def against_pandas(path: Path, form: str) -> None:
-    save_table(path, TABLE_ROWS, form)
-    dates = [0] if form == "date-times" else None
-    reading = np.array([best_time(lambda: read(path)), best_time(lambda: pd.read_csv(path, parse_dates=dates))])
-    frame = pd.read_csv(path)
-    with open_source(path) as source, Path(os.devnull).open("wb") as nowhere:
+def against_pandas(path: Path, name: str, form: Form) -> None:
+    save_table(path, 4 * TABLE_ROWS // (1 + form.channels), form)
+    frame = pd.read_csv(path, comment="#")  # dates stay text, which pandas writes faster
+    with one_core(), open_source(path) as source, Path(os.devnull).open("wb") as nowhere:
         blocks, write = list(source.blocks()), source.rewriter(nowhere)
-        our_writing = best_time(lambda: [write(block, block.samples * 0.99) for block in blocks])
-    writing = np.array([our_writing, best_time(lambda: frame.to_csv(os.devnull, index=False), repeats=1)])
-    for work, (ours, theirs) in {"read": reading, "write": writing, "both": reading + writing}.items():
-        print(f"| {form}: {work} | {ours:.2f} | {theirs:.2f} | {theirs / ours:.1f} |")
+        reading = seconds(partial(read, path), partial(pd.read_csv, path, **form.pandas), rounds=5)
+        writing = seconds(
+            lambda: [write(block, block.samples * 0.99) for block in blocks],
+            partial(frame.to_csv, os.devnull, index=False),
+            rounds=1,
+        )
+    works = reading, writing, reading + writing
+    row(name, *(f"{duration(ours)}, {times(theirs / ours)}" for ours, theirs in works))
 
 
 def growth(name: str, path: Path, save: Callable[[Path, int], None], size: int) -> None:
@@ -88,9 +111,7 @@ def growth(name: str, path: Path, save: Callable[[Path, int], None], size: int) 
         kilobytes = subprocess.check_output([sys.executable, "-c", PEAK_MEMORY, *DENOISE, path, path.with_stem("out")])
         figures.append((time.perf_counter() - start, int(kilobytes) / 1024))
     (short_s, short_mb), (long_s, long_mb) = figures
-    print(
-        f"| {name} | {short_s:.1f} s, {short_mb:.0f} MB | {long_s:.1f} s, {long_mb:.0f} MB | {long_s / short_s:.1f} |"
-    )
+    row(name, f"{short_s:.1f} s, {short_mb:.0f} MB", f"{long_s:.1f} s, {long_mb:.0f} MB", long_s / short_s)
 
 
 def start_up(folder: Path) -> None:
@@ -99,14 +120,10 @@ def start_up(folder: Path) -> None:
     save_sound(folder / "minute.wav", 1)
     (folder / "small.wav").write_bytes((folder / "minute.wav").read_bytes()[: 4 * AUDIO_RATE])
     np.save(folder / "small.npy", np.random.default_rng(0).normal(size=2000))
-
-    def timed(*command: object) -> float:
-        return best_time(lambda: subprocess.run(list(map(str, command)), check=True), 5, time.perf_counter)
-
-    bare = timed(sys.executable, folder / "bare.py")
     for name, flags in (("small.csv", []), ("small.wav", []), ("small.npy", ["--rate", 1000])):
-        ours = timed(*DENOISE, "--overwrite", folder / name, folder / f"out-{name}", *flags)
-        print(f"| {name} | {ours:.2f} | {bare:.2f} | {ours / bare:.1f} |")
+        denoise = command(*DENOISE, "--overwrite", folder / name, folder / f"out-{name}", *flags)
+        ours, bare = seconds(denoise, command(sys.executable, folder / "bare.py"), rounds=5)
+        row(name, duration(ours), duration(bare), ours / bare)
 
 
 def main() -> None:
@@ -116,14 +133,14 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         if only in (None, "start-up"):
-            print("| rtsnn denoise on | s | import numba and one cached call, s | Ratio |\n| --- | --- | --- | --- |")
+            heading("rtsnn denoise on", "Time", "import numba and one cached call", "Ratio")
             start_up(folder)
         if only in (None, "pandas"):
-            print(f"\n| {TABLE_ROWS:,} rows | rtsnn, CPU s | pandas, CPU s | Times faster |\n| --- | --- | --- | --- |")
-            for form in ("plain", "17 digits", "date-times"):
-                against_pandas(folder / "table.csv", form)
+            heading(f"{4 * TABLE_ROWS:,} cells, one core", "Read, and speed over pandas", "Write", "Both")
+            for title, form in FORMS.items():
+                against_pandas(folder / "table.csv", title, form)
         if only in (None, "growth"):
-            print("\n| rtsnn denoise on | A tenth | The whole | Ratio of times |\n| --- | --- | --- | --- |")
+            heading("rtsnn denoise on", "A tenth", "The whole", "Ratio of times")
             growth("10 million rows", folder / "table.csv", save_table, TABLE_ROWS)
             growth("An hour of audio", folder / "sound.wav", save_sound, AUDIO_MINUTES)
 
