@@ -49,6 +49,8 @@ def run(args: argparse.Namespace) -> None:
                         drawn.append((name, match, classifier.recall(examples[row : row + 1])))
                     except InputError as error:
                         print(f"{name} is not drawn: {error}", file=sys.stderr)
+    if len(drawn) == _MOST_DRAWN:
+        print(f"{args.plot} shows the first {_MOST_DRAWN} examples", file=sys.stderr)
     if drawn:
         draw_recollections(args.plot, drawn, () if wanted.kind else wanted.features, wanted.kind)
     elif args.plot:

@@ -10,6 +10,8 @@ import numpy as np
 import soundfile
 
 from rtsnn import Classifier, RemoteDenoiser
+from rtsnn.io.datasets.dataset import Wanted
+from rtsnn.io.datasets.load import load_dataset
 from tests import recordings as made
 from tests import sound_server
 from tests.daemons import Daemon, wait_until
@@ -41,6 +43,8 @@ def test_sound_files_of_mixed_forms_train_classify_teach_and_listen(rtsnn):
     write_sounds(["up"])
     write_sounds(["down"], 44_100, 2, ".flac")
     Path("data/up/notes.txt").write_text("recorded in the kitchen")
+    (note,) = load_dataset(Path("data"), Wanted(), "train").notes
+    assert note == "left out 1 file of another kind, such as data/up/notes.txt"
     assert "held-out accuracy: 100.00%" in rtsnn("train data --out m")
     assert "accuracy: 100.00% (10 of 10)" in rtsnn("evaluate m data")
     assert "data/down/0.flac: down" in rtsnn("classify data/down/0.flac --model m --plot p.png")

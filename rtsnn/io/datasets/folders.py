@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rtsnn.io.datasets.dataset import NoLabelsError
+from rtsnn.io.recording import plural
+from rtsnn.printing import printable
 
 _IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".pbm", ".ppm"}
 
@@ -36,9 +38,12 @@ def files_under(path: Path) -> list[Path]:
 
 
 def by_label(root: Path, is_example: Callable[[Path], bool]) -> Labelled:
-    folders = {entry.name: list(filter(is_example, files_under(entry))) for entry in listing(root) if entry.is_dir()}
+    present = {entry.name: files_under(entry) for entry in listing(root) if entry.is_dir()}
+    folders = {name: list(filter(is_example, files)) for name, files in present.items()}
     if not any(folders.values()):
         raise NoLabelsError("has no folders of images or recordings; make one folder a label, as in words/yes/1.wav")
     labels = np.repeat(list(folders), [len(files) for files in folders.values()])
-    notes = tuple(f"the folder {name!r} has no examples" for name, files in folders.items() if not files)
-    return Labelled([file for files in folders.values() for file in files], labels, notes)
+    notes = [f"the folder {name!r} has no examples" for name, files in folders.items() if not files]
+    if others := [file for files in present.values() for file in files if not is_example(file)]:
+        notes.append(f"left out {plural(len(others), 'file')} of another kind, such as {printable(others[0])}")
+    return Labelled([file for files in folders.values() for file in files], labels, tuple(notes))

@@ -44,7 +44,9 @@ def survey(file: BinaryIO) -> list[bytes]:
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise InputError("is UTF-16 text; save it as UTF-8")
     if is_binary(start):
-        raise InputError("is not a text table, a sound file or .npy; export it as one, or pass --format if it is raw")
+        raise InputError(
+            "is in no format that rtsnn reads; convert it to CSV, WAV, FLAC or .npy, or pass --format if it is raw"
+        )
     file.seek(0)
     head = b""
     for block in file_blocks(file, _HEAD_BYTES):

@@ -200,7 +200,7 @@ def test_columns_are_chosen_by_name_or_number(columns, save):
     [
         ("", {}, "is empty"),
         ("time,a\n", {}, "no rows of numbers"),
-        ("\0\1\2" * 50, {}, "not a text table"),
+        ("\0\1\2" * 50, {}, "no format that rtsnn reads; convert"),
         ("volts\n1,5\n2,25\n3,5\n", {}, "one number or two.*--separator"),
         (CLEAN, {"columns": ["c"]}, "no column 'c'.*'a', 'b'"),
         (FORMS["text columns"], {"columns": ["note"]}, "'note' is text"),
