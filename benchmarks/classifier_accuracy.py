@@ -1,6 +1,7 @@
 """The accuracy figures of docs/classifier.md."""
 
 import argparse
+from unittest import mock
 
 import numpy as np
 from sklearn import datasets
@@ -11,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from benchmarks import mnist
+from benchmarks.report import heading, row
 from rtsnn import Classifier
 from rtsnn.memory import lif
 
@@ -19,12 +21,8 @@ HALVES = {"bottom": np.s_[..., 14:, :], "top": np.s_[..., :14, :], "right": np.s
 LEFT_OUT = (0, 1), (2, 3), (4, 5), (6, 7), (8, 9)
 
 
-def table(*headings: str) -> None:
-    print("\n| " + " | ".join(headings) + " |\n|" + " --- |" * len(headings))
-
-
-def row(name: str, *shares: float) -> None:
-    print(f"| {name} | " + " | ".join(f"{share:.2%}" for share in shares) + " |", flush=True)
+def percentages(name: str, *shares: float) -> None:
+    row(name, *(f"{share:.2%}" for share in shares))
 
 
 def hide(images: np.ndarray, half: str) -> np.ndarray:
@@ -43,12 +41,9 @@ def in_lessons(train: Labelled, classes_a_lesson: int) -> Classifier:
 
 def report_patent(train: Labelled, test: Labelled) -> None:
     model = Classifier("patent").fit(*train)
-    row("`patent`, first 10,000", model.score(*test))
-    grown, lif.LifEncoder.grown = lif.LifEncoder.grown, lambda unlinked, *_: unlinked
-    try:
-        row("`patent` with no links grown", Classifier("patent").fit(*train).score(*test))
-    finally:
-        lif.LifEncoder.grown = grown
+    percentages("`patent`, first 10,000", model.score(*test))
+    with mock.patch.object(lif.LifEncoder, "grown", lambda unlinked, *_: unlinked):
+        percentages("`patent` with no links grown", Classifier("patent").fit(*train).score(*test))
     network = model._fitted.network
     print(f"\n`patent`: {len(network.encoder.links)} links, {network.encoder.passive.sum()} passive neurons, ", end="")
     print(f"{np.mean(network.weights > 0):.0%} of the possible output synapses")
@@ -58,29 +53,29 @@ def report_association(model: Classifier, test: Labelled) -> None:
     images, labels = test
     draw = np.random.default_rng(0).random(images.shape)
     speckled = np.where(draw < 0.2, 255 * (draw >= 0.1), images).astype(np.uint8)
-    table("Test images", "Association off", "On")
+    heading("Test images", "Association off", "On")
     for name, shown in ("Clean", images), ("20% speckle", speckled), ("Bottom half hidden", hide(images, "bottom")):
-        row(name, *(model.set_params(association=on).score(shown, labels) for on in (False, True)))
+        percentages(name, *(model.set_params(association=on).score(shown, labels) for on in (False, True)))
 
 
 def report_recall(model: Classifier) -> None:
     stored = np.concatenate([pool.traces for pool in model._fitted.network.pools])[::6]
-    table("Half hidden", f"Very image recalled, of {len(stored)}")
+    heading("Half hidden", f"Very image recalled, of {len(stored)}")
     for half in HALVES:
-        row(half, np.mean([np.array_equal(model.recall(hide(image, half)).example, image) for image in stored]))
+        percentages(half, np.mean([np.array_equal(model.recall(hide(image, half)).example, image) for image in stored]))
     rng, patterns = np.random.default_rng(0), [model.recall(image).spikes for image in stored]
     recalled = (model.recall(spikes & (rng.random(len(spikes)) < 0.5)).spikes for spikes in patterns)
-    row("of its spikes", np.mean([np.array_equal(*pair) for pair in zip(recalled, patterns, strict=True)]))
+    percentages("of its spikes", np.mean([np.array_equal(*pair) for pair in zip(recalled, patterns, strict=True)]))
 
 
 def report_confidence(model: Classifier, test: Labelled) -> None:
     matches = model.classify_many(test[0])
     confidence = np.array([match.confidence for match in matches])
     right = np.array([match.label for match in matches]) == test[1]
-    table("Confidence", "Share of images", "Right")
+    heading("Confidence", "Share of images", "Right")
     for low, high in (0, 0.5), (0.5, 0.9), (0.9, 0.99), (0.99, 1):
         within = (confidence >= low) & (confidence <= high)
-        row(f"{low} to {high}", within.mean(), right[within].mean())
+        percentages(f"{low} to {high}", within.mean(), right[within].mean())
 
 
 def report_novelty(name: str, train: Labelled, test: Labelled) -> None:
@@ -92,21 +87,19 @@ def report_novelty(name: str, train: Labelled, test: Labelled) -> None:
         auroc = roc_auc_score(familiar, [match.confidence for match in matches])
         scores.append((auroc, 1 - known[~familiar].mean(), 1 - known[familiar].mean()))
     auroc, caught, doubted = np.array(scores).T
-    print(f"| {name} | {auroc.mean():.3f} | {auroc.min():.3f} | {caught.mean():.0%} | {doubted.mean():.1%} |")
+    row(name, f"{auroc.mean():.3f}", f"{auroc.min():.3f}", f"{caught.mean():.0%}", f"{doubted.mean():.1%}")
 
 
 def report_tables() -> None:
-    table("Table", "rtsnn", "Scaled SVC")
-    folds, models = (
-        StratifiedKFold(5, shuffle=True, random_state=0),
-        (Classifier(), make_pipeline(StandardScaler(), SVC())),
-    )
+    heading("Table", "rtsnn", "Scaled SVC")
+    folds = StratifiedKFold(5, shuffle=True, random_state=0)
+    models = Classifier(), make_pipeline(StandardScaler(), SVC())
     scores = []
     for name in "iris", "wine", "breast_cancer", "digits":
         examples, labels = getattr(datasets, f"load_{name}")(return_X_y=True)
         scores.append([cross_val_score(model, examples, labels, cv=folds).mean() for model in models])
-        row(name, *scores[-1])
-    row("mean", *np.mean(scores, axis=0))
+        percentages(name, *scores[-1])
+    percentages("mean", *np.mean(scores, axis=0))
 
 
 def main() -> None:
@@ -117,16 +110,16 @@ def main() -> None:
     first = train[0][:10_000], train[1][:10_000]
     once = Classifier(passes=1).fit(*first)
 
-    table("MNIST", "Accuracy")
-    row("All 60,000", Classifier().fit(*train).score(*test))
-    row("First 10,000, seen once", once.score(*test))
-    row("First 10,000, two classes a lesson", in_lessons(first, 2).score(*test))
-    row("First 10,000, one class a lesson", in_lessons(first, 1).score(*test))
+    heading("MNIST", "Accuracy")
+    percentages("All 60,000", Classifier().fit(*train).score(*test))
+    percentages("First 10,000, seen once", once.score(*test))
+    percentages("First 10,000, two classes a lesson", in_lessons(first, 2).score(*test))
+    percentages("First 10,000, one class a lesson", in_lessons(first, 1).score(*test))
     report_patent(first, test)
     report_association(once, test)
     report_recall(once)
     report_confidence(once, test)
-    table("Two digits left out", "Mean AUROC", "Lowest", "Untaught called unknown", "Taught called unknown")
+    heading("Two digits left out", "Mean AUROC", "Lowest", "Untaught called unknown", "Taught called unknown")
     report_novelty("MNIST", first, test)
     rows, test_rows, labels, test_labels = train_test_split(*datasets.load_digits(return_X_y=True), random_state=0)
     report_novelty("digits table", (rows, labels), (test_rows, test_labels))

@@ -1,4 +1,4 @@
-"""The classifier beside NEST and scikit-learn's SVC on MNIST, each on one core, in CPU time.
+"""The classifier beside NEST and scikit-learn's SVC on MNIST, each on one core.
 
 SVC takes several minutes on all 60,000 images; --train-size shortens the run.
 """
@@ -7,8 +7,7 @@ import argparse
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from benchmarks import mnist
+from benchmarks.report import heading, row, seconds
 from rtsnn import Classifier
 from rtsnn.memory import lif
 
@@ -24,9 +24,13 @@ NEST_IMAGES = 300
 PATENT_IMAGES = 10_000
 
 
-def timed(work: Callable[..., Any], *args: Any) -> tuple[Any, float]:
-    began = time.process_time()
-    return work(*args), time.process_time() - began
+def measure(model: Any, shown: np.ndarray, labels: np.ndarray, asked: np.ndarray, truth: np.ndarray) -> list[float]:
+    """How many it learnt, the seconds that took, its accuracy, and its images a second."""
+    scores = []
+    training_s, scoring_s = seconds(
+        partial(model.fit, shown, labels), lambda: scores.append(model.score(asked, truth)), rounds=1
+    )
+    return [len(shown), training_s, scores[0], len(asked) / scoring_s]
 
 
 def nest_rate(python: str, patent: Classifier, images: np.ndarray) -> float:
@@ -63,16 +67,13 @@ def main() -> None:
     with threadpool_limits(1):
         for name, (model, shown, asked) in contenders.items():
             model.fit(shown[:100], labels[:100]).predict(asked[:100])  # loads the kernels
-            _, training_s = timed(model.fit, shown, labels[: len(shown)])
-            predicted, predicting_s = timed(model.predict, asked)
-            rows[name] = len(shown), training_s, np.mean(predicted == truth), len(asked) / predicting_s
+            rows[name] = measure(model, shown, labels[: len(shown)], asked, truth)
     nest = nest_rate(args.nest_python, patent, test[:NEST_IMAGES])
 
-    print("| Classifier | Trained on | Training, s | Accuracy | Images a second | Times NEST |")
-    print("| --- | ---: | ---: | ---: | ---: | ---: |")
+    heading("Classifier", "Trained on", "Training, s", "Accuracy", "Images a second", "Times NEST")
     for name, (size, training_s, accuracy, rate) in rows.items():
-        print(f"| {name} | {size:,} | {training_s:.1f} | {accuracy:.2%} | {rate:,.0f} | {rate / nest:.1f} |")
-    print(f"| NEST, the patent's size | | | | {nest:,.0f} | 1 |")
+        row(name, f"{size:,}", training_s, f"{accuracy:.2%}", f"{rate:,.0f}", rate / nest)
+    row("NEST, the patent's size", "", "", "", f"{nest:,.0f}", 1)
     print(f"\nTraining takes {rows['rtsnn, standard'][1] / rows['scikit-learn SVC'][1]:.3f} of SVC's time.")
 
 

@@ -12,12 +12,13 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
+import soxr
 from threadpoolctl import threadpool_limits
 
 from benchmarks import recordings
 from benchmarks.mfcc_peer import Peer, Recipe
 from benchmarks.recordings import BEARING_RATE, DIGIT_RATE, script, sound
-from benchmarks.report import heading, row, seconds
+from benchmarks.report import heading, row, seconds, times
 from rtsnn import Classifier, Listener, RemoteListener
 from rtsnn.memory.recordings import resampled
 from tests.daemons import Daemon
@@ -41,6 +42,19 @@ def measure(name: str, model: Classifier, samples: np.ndarray, rate: int, folder
     row(name, *(f"{len(samples) / rate / each:,.0f}" for each in (*taken, whole / 10)))
 
 
+def beside_peer(model: Classifier, peer: Peer, speech: np.ndarray, fast: np.ndarray) -> None:
+    def theirs(samples: np.ndarray, rate: int) -> None:
+        peer.listen(samples if rate == DIGIT_RATE else soxr.resample(samples, rate, DIGIT_RATE))
+
+    heading("Times real time, side by side", "MFCCs and SVM, whole", "rtsnn, whole", "rtsnn, 20 ms", "Over the peer")
+    for samples, rate in (speech, DIGIT_RATE), (fast, 48_000):
+        listener = Listener(model, rate)
+        ours = (partial(feed, listener, samples, frames) for frames in (len(samples), rate // 50))
+        speeds = len(samples) / rate / seconds(partial(theirs, samples, rate), *ours, budget_s=1, rounds=5)
+        ratios = " and ".join(map(times, speeds[1:] / speeds[0]))
+        row(f"Ten digits, {rate // 1000} kHz", *(f"{speed:,.0f}" for speed in speeds), ratios)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     recordings.add_data_argument(parser)
@@ -54,17 +68,16 @@ def main() -> None:
 
     with threadpool_limits(1), tempfile.TemporaryDirectory() as folder:
         heading("Training, s", "rtsnn", "MFCCs and SVM")
+        words.fit(*few[:2])  # loads the kernels
         for some in few, lesson:
             taken = seconds(*(partial(one.fit, *some[:2]) for one in (words, peer)), rounds=1)
             row(f"{len(some.clips):,} words", *(f"{each:.2f}" for each in taken))
         heading("Times real time", "Python, 20 ms", "65,536 frames", "Socket, 20 ms", "65,536 frames", "Command")
+        fast, vibration = resampled(speech[:, None], DIGIT_RATE, 48_000)[:, 0], np.concatenate([*faults[1].values()])
         measure("Ten digits, 8 kHz", words, speech, DIGIT_RATE, Path(folder))
-        measure("Ten digits, 48 kHz", words, resampled(speech[:, None], DIGIT_RATE, 48_000)[:, 0], 48_000, Path(folder))
-        measure(
-            "Nine bearing faults, 12 kHz", machine, np.concatenate([*faults[1].values()]), BEARING_RATE, Path(folder)
-        )
-        (baseline,) = seconds(partial(peer.listen, speech))
-        row("MFCCs and SVM, 8 kHz, whole recording", "", f"{len(speech) / DIGIT_RATE / baseline:,.0f}", "", "", "")
+        measure("Ten digits, 48 kHz", words, fast, 48_000, Path(folder))
+        measure("Nine bearing faults, 12 kHz", machine, vibration, BEARING_RATE, Path(folder))
+        beside_peer(words, peer, speech, fast)
 
 
 if __name__ == "__main__":

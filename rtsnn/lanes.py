@@ -14,6 +14,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -35,10 +36,10 @@ Lanes = Any  # what annotations call a vector; only Numba can check it
 Emit = Callable[..., ir.Value]
 
 
-class _Vector(types.Type):
-    def __init__(self, element: types.Type) -> None:
-        self.element = element
-        super().__init__(f"Lanes({element})")
+class Vector(types.Type):
+    def __init__(self, element: types.Type, width: int = WIDTH) -> None:
+        self.element, self.width = element, width
+        super().__init__(f"Lanes({element}, {width})")
 
 
 class _View(types.Type):
@@ -47,28 +48,28 @@ class _View(types.Type):
         super().__init__(f"LaneView({record})")
 
 
-_FLOATS, _BITS, _MASK = _Vector(types.float32), _Vector(types.uint32), _Vector(types.boolean)
+_FLOATS, _BITS, _MASK = Vector(types.float32), Vector(types.uint32), Vector(types.boolean)
 _INDICES = ir.VectorType(ir.IntType(32), WIDTH)
 
 
-@register_model(_Vector)
+@register_model(Vector)
 class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, vector: _Vector) -> None:
-        super().__init__(manager, vector, ir.VectorType(manager.lookup(vector.element).get_value_type(), WIDTH))
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        super().__init__(manager, vector, ir.VectorType(manager.lookup(vector.element).get_value_type(), vector.width))
 
 
 register_model(_View)(models.OpaqueModel)
 
 
-def _spread(context: Any, builder: Any, value: Any, given: types.Type, wanted: _Vector) -> Any:
+def _spread(context: Any, builder: Any, value: Any, given: types.Type, wanted: Vector) -> Any:
     if given == wanted:
         return value
     empty = context.get_value_type(wanted)(ir.Undefined)
     first = builder.insert_element(empty, context.cast(builder, value, given, wanted.element), ir.IntType(32)(0))
-    return builder.shuffle_vector(first, empty, _INDICES([0] * WIDTH))
+    return builder.shuffle_vector(first, empty, ir.VectorType(ir.IntType(32), wanted.width)(None))
 
 
-def _typed(result: types.Type, given: tuple[Any, ...], wanted: tuple[_Vector, ...], emit: Emit) -> Any:
+def typed(result: types.Type, given: tuple[Any, ...], wanted: tuple[Vector, ...], emit: Emit) -> Any:
     """An intrinsic's signature and code, with scalar operands spread over the lanes; None if the types do not fit."""
     if not all(have == want or isinstance(have, types.Number) for have, want in zip(given, wanted, strict=True)):
         return None
@@ -80,12 +81,12 @@ def _typed(result: types.Type, given: tuple[Any, ...], wanted: tuple[_Vector, ..
     return result(*given), generate
 
 
-def _unary(operand: _Vector, result: types.Type, emit: Emit) -> Any:
-    return intrinsic(lambda _, value: _typed(result, (value,), (operand,), emit))
+def unary(operand: Vector, result: types.Type, emit: Emit) -> Any:
+    return intrinsic(lambda _, value: typed(result, (value,), (operand,), emit))
 
 
-def _binary(operand: _Vector, result: types.Type, emit: Emit) -> Any:
-    return intrinsic(lambda _, left, right: _typed(result, (left, right), (operand, operand), emit))
+def binary(operand: Vector, result: types.Type, emit: Emit) -> Any:
+    return intrinsic(lambda _, left, right: typed(result, (left, right), (operand, operand), emit))
 
 
 def _llvm(name: str) -> Emit:
@@ -120,15 +121,15 @@ def _reduce(combine: Emit) -> Emit:
 
 _FLOAT_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 
-splat = _unary(_FLOATS, _FLOATS, lambda builder, value: value)
-absolute = _unary(_FLOATS, _FLOATS, _llvm("fabs"))
-sqrt = _unary(_FLOATS, _FLOATS, _llvm("sqrt"))
-total = _unary(_FLOATS, types.float32, _reduce(ir.IRBuilder.fadd))
-largest = _unary(_FLOATS, types.float32, _reduce(_choose(">")))
-to_floats = _unary(_BITS, _FLOATS, lambda builder, value: builder.sitofp(value, _FLOAT_VECTOR))
+splat = unary(_FLOATS, _FLOATS, lambda builder, value: value)
+absolute = unary(_FLOATS, _FLOATS, _llvm("fabs"))
+sqrt = unary(_FLOATS, _FLOATS, _llvm("sqrt"))
+total = unary(_FLOATS, types.float32, _reduce(ir.IRBuilder.fadd))
+largest = unary(_FLOATS, types.float32, _reduce(_choose(">")))
+to_floats = unary(_BITS, _FLOATS, lambda builder, value: builder.sitofp(value, _FLOAT_VECTOR))
 # Where the first operand is NaN, these give the second.
-maximum = _binary(_FLOATS, _FLOATS, _choose(">"))
-minimum = _binary(_FLOATS, _FLOATS, _choose("<"))
+maximum = binary(_FLOATS, _FLOATS, _choose(">"))
+minimum = binary(_FLOATS, _FLOATS, _choose("<"))
 
 
 @helper
@@ -137,9 +138,9 @@ def clip(values: Lanes, low: Lanes, high: Lanes) -> Lanes:
     return minimum(maximum(values, low), high)
 
 
-_floor = _unary(_FLOATS, _FLOATS, _llvm("floor"))
-_bits_of = _unary(_FLOATS, _FLOATS, lambda builder, x: builder.sitofp(builder.bitcast(x, _INDICES), _FLOAT_VECTOR))
-_from_bits = _unary(_FLOATS, _FLOATS, lambda builder, x: builder.bitcast(builder.fptosi(x, _INDICES), _FLOAT_VECTOR))
+_floor = unary(_FLOATS, _FLOATS, _llvm("floor"))
+_bits_of = unary(_FLOATS, _FLOATS, lambda builder, x: builder.sitofp(builder.bitcast(x, _INDICES), _FLOAT_VECTOR))
+_from_bits = unary(_FLOATS, _FLOATS, lambda builder, x: builder.bitcast(builder.fptosi(x, _INDICES), _FLOAT_VECTOR))
 
 
 @helper
@@ -158,13 +159,29 @@ def rough_exp2(powers: Lanes) -> Lanes:
     return _from_bits((powers + 127 - 0.34 * fraction * (1 - fraction)) * 2.0**23)
 
 
+_as_bits = unary(_FLOATS, _BITS, lambda builder, values: builder.bitcast(values, _INDICES))
+_as_floats = unary(_BITS, _FLOATS, lambda builder, bits: builder.bitcast(bits, _FLOAT_VECTOR))
+_ONE_BITS, _ROOT_HALF_BITS = 0x3F800000, 0x3F3504F3
+
+
+@helper
+def log(values: Lanes) -> Lanes:
+    """Nearly to the last bit, for positive values: whole octaves from the exponent, and the rest by a series."""
+    bits = _as_bits(values) + (_ONE_BITS - _ROOT_HALF_BITS)
+    rest = _as_floats((bits & 0x7FFFFF) + _ROOT_HALF_BITS)
+    ratio = (rest - 1) / (rest + 1)
+    square = ratio * ratio
+    series = ratio * (2 + square * (2 / 3 + square * (2 / 5 + square * (2 / 7))))
+    return (to_floats(bits >> 23) - 127) * np.log(2) + series
+
+
 @intrinsic
 def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
-    return _typed(_FLOATS, (mask, chosen, otherwise), (_MASK, _FLOATS, _FLOATS), ir.IRBuilder.select)
+    return typed(_FLOATS, (mask, chosen, otherwise), (_MASK, _FLOATS, _FLOATS), ir.IRBuilder.select)
 
 
-def _define(operand: _Vector, result: _Vector, emit: Emit, *operators: Any) -> None:
-    operation = _binary(operand, result, emit)
+def _define(operand: Vector, result: Vector, emit: Emit, *operators: Any) -> None:
+    operation = binary(operand, result, emit)
     for symbol in operators:
         overload(symbol)(lambda a, b: (lambda a, b: operation(a, b)) if operand in (a, b) else None)
 
@@ -186,9 +203,10 @@ def _pointer(builder: Any, base: Any, offset: Any, vector: Any) -> Any:
     return builder.bitcast(builder.gep(base, [offset]), vector.as_pointer())
 
 
-def _element(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def address(context: Any, builder: Any, signature: Any, values: Any, width: int = WIDTH) -> Any:
+    """Where the vector is, for an intrinsic whose first arguments are a contiguous array and an offset into it."""
     data = context.make_array(signature.args[0])(context, builder, values[0]).data
-    return _pointer(builder, data, values[1], ir.VectorType(context.get_value_type(signature.args[0].dtype), WIDTH))
+    return _pointer(builder, data, values[1], ir.VectorType(context.get_value_type(signature.args[0].dtype), width))
 
 
 def _is_flat(array: Any) -> bool:
@@ -200,9 +218,41 @@ def load(_: Any, array: Any, start: Any) -> Any:
     """The eight values from `array.flat[start]` on, as float32."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.fptrunc(builder.load(_element(context, builder, signature, values), align=4), _FLOAT_VECTOR)
+        return builder.fptrunc(builder.load(address(context, builder, signature, values), align=4), _FLOAT_VECTOR)
 
     return (_FLOATS(array, types.intp), generate) if _is_flat(array) else None
+
+
+@intrinsic
+def load_scaled(_: Any, row: Any, start: Any, gain: Any) -> Any:
+    """`row[start : start + 8] * gain`, with zeros past its end. The gain brings float64 within float32's range."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def spread(value: Any, element: types.Type) -> Any:
+            return _spread(context, builder, value, element, Vector(element))
+
+        left = builder.sub(context.make_array(row)(context, builder, values[0]).nitems, values[1])
+        source, gains = address(context, builder, signature, values), spread(values[2], types.float64)
+        loaded = cgutils.alloca_once(builder, gains.type)
+        with builder.if_else(builder.icmp_signed(">=", left, left.type(WIDTH)), likely=True) as (whole, partial):
+            with whole:
+                builder.store(builder.load(source, align=8), loaded)
+            with partial:
+                places = ir.VectorType(left.type, WIDTH)(list(range(WIDTH)))
+                inside = builder.icmp_signed("<", places, spread(left, types.intp))
+                operands = source, ir.IntType(32)(8), inside, gains.type(None)
+                kind = ir.FunctionType(gains.type, [operand.type for operand in operands])
+                masked = cgutils.get_or_insert_function(builder.module, kind, f"llvm.masked.load.v{WIDTH}f64.p0")
+                builder.store(builder.call(masked, operands), loaded)
+        return builder.fptrunc(builder.fmul(builder.load(loaded), gains), _FLOAT_VECTOR)
+
+    return (_FLOATS(row, types.intp, types.float64), generate) if _is_flat(row) and row.dtype.bitwidth == 64 else None
+
+
+@helper
+def to_cache_line(scratch: np.ndarray) -> int:
+    """How many values of a flat array, under 64 bytes, lie before its first cache line."""
+    return int(-np.int64(scratch.ctypes.data) % 64 // scratch.itemsize)
 
 
 @intrinsic
@@ -211,7 +261,7 @@ def store(_: Any, array: Any, start: Any, vector: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         wanted = ir.VectorType(context.get_value_type(array.dtype), WIDTH)
-        builder.store(builder.fpext(values[2], wanted), _element(context, builder, signature, values), align=4)
+        builder.store(builder.fpext(values[2], wanted), address(context, builder, signature, values), align=4)
 
     return (types.none(array, types.intp, _FLOATS), generate) if _is_flat(array) else None
 
@@ -222,8 +272,8 @@ def lanes(_: Any, fields: Any) -> Any:
     return _View(fields)(fields), lambda context, builder, _, values: builder.bitcast(values[0], cgutils.voidptr_t)
 
 
-def _field_type(view: _View, name: str) -> _Vector:
-    return _Vector(view.record.typeof(name).dtype)
+def _field_type(view: _View, name: str) -> Vector:
+    return Vector(view.record.typeof(name).dtype)
 
 
 def _field(context: Any, builder: Any, view: _View, base: Any, name: str) -> Any:
@@ -235,7 +285,7 @@ def _field(context: Any, builder: Any, view: _View, base: Any, name: str) -> Any
 class _Fields(AttributeTemplate):
     key = _View
 
-    def generic_resolve(self, view: _View, name: str) -> _Vector:
+    def generic_resolve(self, view: _View, name: str) -> Vector:
         return _field_type(view, name)
 
 

@@ -5,16 +5,12 @@ from typing import Self
 
 import numpy as np
 
+from rtsnn.jit import kernel
 from rtsnn.memory import bits
 from rtsnn.memory.encoder import Encoder, Part, require, require_array
 
 _FEWEST, _USUAL, _MOST = 5, 300, 1000  # assemblies a class
 _CLASS_BYTES, _MODEL_BYTES = 700_000, 48 << 20
-
-_PRIOR_KINSHIP, _PRIOR_SCATTER, _LEAST_SPREAD = 0.5, [0.1] * 3, 0.03
-_TOLERANCE = 2.5  # spreads below its usual kinship at which a class stops being known
-_LOWEST_LIMIT = 0.4  # of its usual kinship
-_STEEPNESS = 2.0
 
 
 def capacity(encoder: Encoder, classes: int) -> int:
@@ -34,15 +30,20 @@ class Pool(Part, frozen=True):
 
     @classmethod
     def imprinted(cls, traces: np.ndarray, codes: np.ndarray) -> Self:
-        if len(codes) < 2:
-            return cls(traces, codes, np.empty(0, np.float32))
-        similarity = cls(traces, codes, np.empty(0)).similarity(codes)
-        np.fill_diagonal(similarity, 0)
-        return cls(traces, codes, similarity.max(axis=1))
+        return cls(traces, codes, kin(codes)[1] if len(codes) > 1 else np.empty(0, np.float32))
 
-    def similarity(self, codes: np.ndarray) -> np.ndarray:
-        """`(codes, assemblies)`: shared spikes over the geometric mean of the two counts, from 0 to 1."""
-        return bits.overlaps(codes, self.codes) * self._gains * _gains(codes)[:, None]
+    def similarity(self, code: np.ndarray) -> np.ndarray:
+        """To each assembly: shared spikes over the geometric mean of the two counts, from 0 to 1."""
+        similarity = np.empty(len(self.codes), np.float32)
+        _compare(code, self.codes, self._gains, similarity)
+        return similarity
+
+    def nearest(self, code: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """Up to `count` assemblies and their similarities, the nearest first."""
+        similarity = self.similarity(code)
+        assemblies = np.empty(min(count, len(similarity)), np.int64)
+        _rank(similarity, assemblies)
+        return assemblies, similarity[assemblies]
 
     def check(self, encoder: Encoder) -> None:
         dtype, shape = encoder.trace_form
@@ -61,6 +62,43 @@ def _gains(codes: np.ndarray) -> np.ndarray:
     return 1 / np.sqrt(np.maximum(bits.count(codes), 1), dtype=np.float32)
 
 
+def kin(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each code, which of the others is nearest, and its similarity."""
+    fellows, kinship = np.zeros(len(codes), np.int64), np.zeros(len(codes), np.float32)
+    _pair_off(codes, _gains(codes), fellows, kinship)
+    return fellows, kinship
+
+
+@kernel
+def _compare(code: np.ndarray, others: np.ndarray, gains: np.ndarray, similarity: np.ndarray) -> None:
+    gain = np.float32(1) / np.sqrt(np.float32(max(bits.shared(code, code), 1)))
+    for other in range(len(others)):
+        similarity[other] = np.float32(bits.shared(code, others[other])) * gains[other] * gain
+
+
+@kernel
+def _pair_off(codes: np.ndarray, gains: np.ndarray, fellows: np.ndarray, kinship: np.ndarray) -> None:
+    for later in range(len(codes)):
+        for earlier in range(later):
+            similarity = np.float32(bits.shared(codes[later], codes[earlier])) * gains[earlier] * gains[later]
+            for one, other in (later, earlier), (earlier, later):
+                if similarity > kinship[one]:
+                    fellows[one], kinship[one] = other, similarity
+
+
+@kernel
+def _rank(values: np.ndarray, leaders: np.ndarray) -> None:
+    """The start of `argsort(-values, kind="stable")`."""
+    for at, value in enumerate(values):
+        place = min(at, len(leaders))
+        while place and value > values[leaders[place - 1]]:
+            if place < len(leaders):
+                leaders[place] = leaders[place - 1]
+            place -= 1
+        if place < len(leaders):
+            leaders[place] = at
+
+
 def choose(codes: np.ndarray, fresh: np.ndarray, room: int, rng: np.random.Generator) -> np.ndarray:
     """Which of one class's examples to keep: each code once, and at random, but with half the room for `fresh` ones."""
     shuffled = rng.permutation(len(codes))
@@ -72,46 +110,3 @@ def choose(codes: np.ndarray, fresh: np.ndarray, room: int, rng: np.random.Gener
         if len(kept) == room:
             break
     return np.sort(list(kept.values()))
-
-
-class Familiarity:
-    """Whether a code is about as near an assembly of its class as the class's assemblies are to each other."""
-
-    def __init__(self, pools: list[Pool]) -> None:
-        # A class of few assemblies borrows from the others, and a model of few from the priors.
-        overall = np.concatenate([*(pool.kinship for pool in pools), [_PRIOR_KINSHIP]]).mean()
-        usual = np.array([np.mean([*pool.kinship, overall, overall]) for pool in pools])
-        scatter = [pool.kinship - mean for pool, mean in zip(pools, usual, strict=True)]
-        self._spread = max(np.sqrt(np.mean(np.concatenate([*scatter, _PRIOR_SCATTER]) ** 2)), _LEAST_SPREAD)
-        self._limits = np.maximum(usual - _TOLERANCE * self._spread, _LOWEST_LIMIT * usual)
-        self._pools = pools
-
-    def of(self, traces: np.ndarray, codes: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        """From 0 to 1, and a half at the limit of each target class."""
-        nearest = np.empty(len(codes))
-        for target in set(targets.tolist()):
-            rows = targets == target
-            nearest[rows] = self._pools[target].similarity(codes[rows]).max(axis=1)
-        return 0.5 + 0.5 * np.tanh(_STEEPNESS * (nearest - self._limits[targets]) / self._spread)
-
-
-def recall(pools: list[Pool], code: np.ndarray, trace: np.ndarray | None) -> tuple[int, int, float]:
-    """The class, the assembly in its pool and the similarity of the memory that a cue excites most."""
-    best = []
-    for target, pool in enumerate(pools):
-        similarity = pool.similarity(code[None])[0]
-        excitation = similarity if trace is None else similarity + _repeated_share(trace, pool.traces) ** 4
-        assembly = int(excitation.argmax())
-        best.append((excitation[assembly], target, assembly, float(similarity[assembly])))
-    return max(best)[1:]
-
-
-def _repeated_share(cue: np.ndarray, traces: np.ndarray) -> np.ndarray:
-    """How much of a cue each trace repeats. The cut edge of a fragment fires false spikes; its values stay true."""
-    values = cue.ravel().astype(np.float64)
-    shown = ~np.isnan(values)
-    levels, counts = np.unique(values[shown], return_counts=True)
-    if counts.max() >= len(values) / 3:  # the background, or what the hidden part was filled with
-        shown &= values != levels[counts.argmax()]
-    repeated = np.abs(traces.reshape(len(traces), -1)[:, shown] - values[shown]) <= 0.02 * np.abs(values[shown])
-    return repeated.sum(axis=1) / max(shown.sum(), 1)

@@ -6,7 +6,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from rtsnn.jit import helper, kernel
+from rtsnn.jit import helper
 
 WORD = 64
 
@@ -24,26 +24,18 @@ def count(codes: np.ndarray) -> np.ndarray:
     return np.bitwise_count(codes).sum(axis=-1, dtype=np.int32)
 
 
-def overlaps(codes: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """How many firing neurons each of `codes` shares with each of `others`."""
-    shared = np.empty((len(codes), len(others)), np.float32)
-    _count_shared(codes, others, shared)
-    return shared
-
-
 @intrinsic
 def _popcount(_: Any, word: Any) -> Any:
     return types.int64(types.uint64), lambda context, builder, signature, args: builder.ctpop(args[0])
 
 
-@kernel
-def _count_shared(codes: np.ndarray, others: np.ndarray, shared: np.ndarray) -> None:
-    for column, other in enumerate(others):
-        for row, code in enumerate(codes):
-            total = 0
-            for word in range(len(code)):
-                total += _popcount(code[word] & other[word])
-            shared[row, column] = total
+@helper
+def shared(code: np.ndarray, other: np.ndarray) -> int:
+    """How many neurons fire in both."""
+    total = 0
+    for word in range(len(code)):
+        total += _popcount(code[word] & other[word])
+    return total
 
 
 @helper

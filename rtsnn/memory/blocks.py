@@ -6,83 +6,51 @@ Numba widens small integers to 64 bits, which leaves a plain loop a quarter of t
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.core.registry import cpu_target
+from numba.extending import intrinsic
 
+from rtsnn.lanes import Vector, address, binary, typed
 from rtsnn.memory.bits import WORD
 
-_VECTOR = ir.VectorType(ir.IntType(16), WORD)
-
-
-class _Block(types.Type):
-    pass
-
-
-_block = _Block("PotentialBlock")
-
-
-@register_model(_Block)
-class _BlockModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, block: _Block) -> None:
-        super().__init__(manager, block, _VECTOR)
-
-
-def aligned(size: int) -> np.ndarray:
-    """An empty int16 array that starts on a cache line."""
-    spare = np.empty(size + 32, np.int16)
-    return spare[-spare.ctypes.data % 64 // 2 :][:size]
-
-
-def _pick(builder: Any, left: Any, right: Any, lanes: Sequence[int]) -> Any:
-    return builder.shuffle_vector(left, right, ir.VectorType(ir.IntType(32), len(lanes))(list(lanes)))
-
-
-def _spread(builder: Any, scalar: Any) -> Any:
-    first = builder.insert_element(_VECTOR(ir.Undefined), scalar, ir.IntType(32)(0))
-    return _pick(builder, first, first, [0] * WORD)
-
-
-def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, args[0]).data
-    return builder.bitcast(builder.gep(data, [args[1]]), _VECTOR.as_pointer())
+_BLOCK, _VECTOR = Vector(types.int16, WORD), ir.VectorType(ir.IntType(16), WORD)
 
 
 @intrinsic
 def resting(_: Any) -> Any:
     """A block of zeros."""
-    return _block(), lambda *_: _VECTOR(None)
+    return _BLOCK(), lambda *_: _VECTOR(None)
 
 
 @intrinsic
 def load(_: Any, array: Any, offset: Any) -> Any:
     """The block that starts `offset` elements into a contiguous int16 array."""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args), align=2)
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(address(context, builder, signature, values, WORD), align=2)
 
-    return _block(array, types.int64), emit
+    return _BLOCK(array, types.int64), generate
 
 
 @intrinsic
 def store(_: Any, array: Any, offset: Any, block: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, signature, args), align=2)
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[2], address(context, builder, signature, values, WORD), align=2)
 
-    return types.void(array, types.int64, _block), emit
+    return types.void(array, types.int64, _BLOCK), generate
 
 
 @intrinsic
 def charge(_: Any, potentials: Any, weights: Any, leads: Any) -> Any:
     """potentials + weights . leads, where each int16 of those two holds a pair of bytes under 128."""
+    dot = _dot_avx2 if "+avx2" in cpu_target.target_context.codegen().magic_tuple()[-1] else _dot
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        dot = _dot_avx2 if "+avx2" in context.codegen().magic_tuple()[-1] else _dot
-        return builder.add(args[0], dot(builder, args[1], _spread(builder, args[2])))
+    def emit(builder: Any, sums: Any, *pairs: Any) -> Any:
+        return builder.add(sums, dot(builder, *pairs))
 
-    return _block(_block, _block, types.int16), emit
+    return typed(_BLOCK, (potentials, weights, leads), (_BLOCK,) * 3, emit)
 
 
 def _dot(builder: Any, *pairs: Any) -> Any:
@@ -103,42 +71,33 @@ def _dot_avx2(builder: Any, *pairs: Any) -> Any:
     return _pick(builder, low, high, range(WORD))
 
 
-@intrinsic
-def add_to_even(_: Any, block: Any, amount: Any) -> Any:
+def _pick(builder: Any, left: Any, right: Any, lanes: Sequence[int]) -> Any:
+    return builder.shuffle_vector(left, right, ir.VectorType(ir.IntType(32), len(lanes))(list(lanes)))
+
+
+def _add_to_even(builder: Any, block: Any, amount: Any) -> Any:
     """Add `amount` in every other lane, from the first."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.add(args[0], builder.and_(_spread(builder, args[1]), _VECTOR([-1, 0] * (WORD // 2))))
-
-    return _block(_block, types.int16), emit
+    return builder.add(block, builder.and_(amount, _VECTOR([-1, 0] * (WORD // 2))))
 
 
-@intrinsic
-def higher(_: Any, left: Any, right: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.select(builder.icmp_signed(">", *args), *args)
-
-    return _block(_block, _block), emit
+def _higher(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.icmp_signed(">", left, right), left, right)
 
 
-@intrinsic
-def highest_below(_: Any, potentials: Any, ceiling: Any) -> Any:
+def _highest_below(builder: Any, potentials: Any, ceiling: Any) -> Any:
     """The highest potential under `ceiling`, or 0. None may be negative."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kept = builder.select(builder.icmp_signed("<", args[0], _spread(builder, args[1])), args[0], _VECTOR(None))
-        kind = ir.FunctionType(_VECTOR.element, [_VECTOR])
-        reduce = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.umax.v{WORD}i16")
-        return builder.call(reduce, [kept])
-
-    return types.int16(_block, types.int16), emit
+    kept = builder.select(builder.icmp_signed("<", potentials, ceiling), potentials, _VECTOR(None))
+    kind = ir.FunctionType(_VECTOR.element, [_VECTOR])
+    reduce = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.umax.v{WORD}i16")
+    return builder.call(reduce, [kept])
 
 
-@intrinsic
-def reaching(_: Any, potentials: Any, threshold: Any) -> Any:
+def _reaching(builder: Any, potentials: Any, threshold: Any) -> Any:
     """A word with a bit set for each potential at or over `threshold`."""
+    return builder.bitcast(builder.icmp_signed(">=", potentials, threshold), ir.IntType(WORD))
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.bitcast(builder.icmp_signed(">=", args[0], _spread(builder, args[1])), ir.IntType(WORD))
 
-    return types.uint64(_block, types.int16), emit
+add_to_even = binary(_BLOCK, _BLOCK, _add_to_even)
+higher = binary(_BLOCK, _BLOCK, _higher)
+highest_below = binary(_BLOCK, types.int16, _highest_below)
+reaching = binary(_BLOCK, types.uint64, _reaching)

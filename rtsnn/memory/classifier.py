@@ -10,16 +10,15 @@ from numpy.typing import ArrayLike
 
 from rtsnn.cores import usable_cores
 from rtsnn.errors import InputError
-from rtsnn.memory import assemblies, bits, intake, model
+from rtsnn.memory import bits, intake, model
 from rtsnn.memory.estimator import Estimator
 from rtsnn.memory.examples import MAX_CLASSES, accuracy, as_example, as_labels, check_same_kind
 from rtsnn.memory.hearing.encoder import RecordingEncoder
 from rtsnn.memory.model import Model, Settings
-from rtsnn.memory.network import Block, Lesson, Progress, in_blocks, probabilities, unwatched
+from rtsnn.memory.network import Block, Lesson, Progress, in_blocks, unwatched
+from rtsnn.memory.recall import recall
 from rtsnn.memory.recordings import AnyExamples, Kind
 from rtsnn.results import Match, Recollection
-
-_RUNNERS_UP = 3
 
 
 class NotFittedError(InputError, AttributeError):
@@ -84,7 +83,9 @@ class Classifier(Estimator):
 
     def predict_proba(self, examples: AnyExamples, *, sample_rate: float | None = None) -> np.ndarray:
         """`(examples, classes)` probabilities in the order of `classes_`, assuming that each example is of one."""
-        return probabilities(self._evidence(examples, sample_rate))[:, np.argsort(self._fitted.labels)]
+        evidence = self._evidence(examples, sample_rate)[:, np.argsort(self._fitted.labels)]
+        odds = np.exp(evidence - evidence.max(axis=1, keepdims=True), dtype=np.float64)
+        return odds / odds.sum(axis=1, keepdims=True)
 
     def score(self, examples: AnyExamples, labels: ArrayLike, *, sample_rate: float | None = None) -> float:
         """The share of examples that get their label."""
@@ -92,7 +93,9 @@ class Classifier(Estimator):
 
     def classify(self, example: AnyExamples, *, sample_rate: float | None = None) -> Match:
         """The label of one example, how sure it is, the runners-up, and whether the example is familiar at all."""
-        return self._in_blocks(self._matches, example, sample_rate, one=True)[0][0]
+        learnt = self._fitted
+        examples = intake.arranged(self._batch(example, sample_rate, one=True), learnt)
+        return self._matches(learnt.network.encoder.trace(examples))[0]
 
     def classify_many(self, examples: AnyExamples, *, sample_rate: float | None = None) -> list[Match]:
         """`classify` for each example, at the speed of a batch."""
@@ -110,7 +113,7 @@ class Classifier(Estimator):
             trace, code = traces[0], encoder.encode(traces)[0]
         if not code.any():
             raise InputError("the cue fires no neuron, so it recalls nothing; give more of an example")
-        target, assembly, similarity = assemblies.recall(network.pools, code, trace)
+        target, assembly, similarity = recall(network.pools, code, trace)
         pool, label = network.pools[target], self._fitted.labels[target]
         completed, example = bits.unpack(pool.codes[assembly]), encoder.shown(pool.traces[assembly])
         shown = None if trace is None else encoder.shown(trace)
@@ -208,12 +211,12 @@ class Classifier(Estimator):
         return intake.as_batch(given, self._model, self.sample_rate if sample_rate is None else sample_rate, one=one)
 
     def _in_blocks(
-        self, work: Callable[[np.ndarray], Block], given: AnyExamples, sample_rate: float | None, one: bool = False
+        self, work: Callable[[np.ndarray], Block], given: AnyExamples, sample_rate: float | None
     ) -> list[Block]:
         """Apply `work` to the traces of the examples."""
         trace = self._fitted.network.encoder.trace
-        examples = intake.arranged(self._batch(given, sample_rate, one), self._fitted)
-        return list(in_blocks(lambda block: work(trace(block)), examples, 1 if one else self._threads()))
+        examples = intake.arranged(self._batch(given, sample_rate), self._fitted)
+        return list(in_blocks(lambda block: work(trace(block)), examples, self._threads()))
 
     def _evidence(self, examples: AnyExamples, sample_rate: float | None) -> np.ndarray:
         respond = self._fitted.network.respond
@@ -221,12 +224,9 @@ class Classifier(Estimator):
         return np.concatenate(blocks)
 
     def _matches(self, traces: np.ndarray) -> list[Match]:
-        codes, evidence = self._fitted.network.respond(traces, self.association)
-        ranks = np.argsort(-evidence, axis=1, kind="stable")[:, : 1 + _RUNNERS_UP]
-        familiarity = self._fitted.network.familiarity.of(traces, codes, ranks[:, 0])
-        confidences = np.take_along_axis(probabilities(evidence), ranks, axis=1) * familiarity[:, None]
-        labels, matches = self._fitted.labels, []
-        for targets, shares, familiar in zip(ranks.tolist(), confidences.tolist(), familiarity.tolist(), strict=True):
-            best, *rest = ((labels[target], share) for target, share in zip(targets, shares, strict=True))
-            matches.append(Match(*best, tuple(rest), familiar >= 0.5))
+        learnt, matches = self._fitted, []
+        for targets, probabilities, familiarity in learnt.network.judge(traces, self.association):
+            ranked = zip(targets, probabilities, strict=True)
+            best, *rest = ((learnt.labels[target], probability * familiarity) for target, probability in ranked)
+            matches.append(Match(*best, tuple(rest), familiarity >= 0.5))
         return matches

@@ -5,42 +5,28 @@ detector has one memory neuron in every zone of windows, which fires if the dete
 """
 
 from functools import cache
-from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
 from rtsnn.jit import helper, kernel
 from rtsnn.memory.bits import WORD
-from rtsnn.memory.blocks import add_to_even, aligned, charge, higher, highest_below, load, reaching, resting, store
+from rtsnn.memory.blocks import add_to_even, charge, higher, highest_below, load, reaching, resting, store
 from rtsnn.memory.encoder import require, require_array
 from rtsnn.memory.retina import DIRECTIONS
+from rtsnn.memory.scratch import reused
+from rtsnn.records import aligned
 
 DETECTORS = 512
 WINDOW = 4  # cells a side
 INPUTS = WINDOW * WINDOW * DIRECTIONS
 WEIGHT_SCALE = 127  # a detector's weights are a vector of this length, which keeps potentials within int16
+QUIET = 450  # a window whose squared leads sum to less is ignored
 
 _WINNERS = 4
-_QUIET = 450  # a window whose squared leads sum to less is ignored
-_GROWTH_STEPS = 30_000
-_SLOWEST_RATE = 0.02
 _WORDS = DETECTORS // WORD
 _BANK = 2 * WORD  # detectors charged together: their potentials fit the registers, and their weights the L1 cache
 _PAIRS = DIRECTIONS // 2  # neighbouring directions often spike together, so the kernel handles them in pairs
-
-
-def grow(grids: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Learn `(INPUTS, DETECTORS)` uint8 weights from windows of `grids`, without labels."""
-    windows = np.lib.stride_tricks.sliding_window_view(grids, (WINDOW, WINDOW, DIRECTIONS), axis=(1, 2, 3))[:, :, :, 0]
-    draws = min(2 * _GROWTH_STEPS, 4 * prod(windows.shape[:3]))
-    patches = windows[tuple(rng.integers(size, size=draws) for size in windows.shape[:3])]
-    patches = patches.reshape(-1, INPUTS).astype(np.float32)
-    patches = patches[np.square(patches).sum(axis=1) >= _QUIET][:_GROWTH_STEPS]
-    # Each detector starts as one patch, blurred by noise so that no two tie when there are few patches.
-    weights = _unit(np.resize(patches, (DETECTORS, INPUTS)) + rng.random((DETECTORS, INPUTS), np.float32)).T.copy()
-    _compete(_unit(patches), weights, np.ones(DETECTORS, np.float32), np.empty(DETECTORS, np.float32))
-    return np.rint(weights * WEIGHT_SCALE).astype(np.uint8)
 
 
 def check(weights: np.ndarray) -> None:
@@ -48,33 +34,10 @@ def check(weights: np.ndarray) -> None:
     require(np.linalg.norm(weights, axis=0).max() < 1.1 * WEIGHT_SCALE, "values in detectors")
 
 
-def _unit(rows: np.ndarray) -> np.ndarray:
-    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
-
-
-@kernel
-def _compete(patches: np.ndarray, weights: np.ndarray, wins: np.ndarray, potentials: np.ndarray) -> None:
-    """Competitive Hebb rule: the winner's weights move towards the patch, and are scaled back to unit length."""
-    for patch in patches:
-        potentials[:] = 0
-        for source, lead in enumerate(patch):
-            if lead > 0:
-                for detector in range(DETECTORS):
-                    potentials[detector] += lead * weights[source, detector]
-        winner = potentials.argmax()
-        wins[winner] += 1
-        rate, moved, energy = max(1 / wins[winner], _SLOWEST_RATE), potentials[:INPUTS], 0.0
-        for source in range(INPUTS):
-            moved[source] = (1 - rate) * weights[source, winner] + rate * patch[source]
-            energy += moved[source] ** 2
-        for source in range(INPUTS):
-            weights[source, winner] = moved[source] / np.sqrt(energy)
-
-
 def in_banks(weights: np.ndarray) -> np.ndarray:
     """Weights laid out for `fire`."""
     pairs = weights[::2] | weights[1::2].astype(np.int16) << 8
-    banks = aligned(pairs.size).reshape(-1, len(pairs), _BANK)
+    banks = aligned((DETECTORS // _BANK, len(pairs), _BANK), np.int16)
     banks[:] = pairs.reshape(len(pairs), -1, _BANK).swapaxes(0, 1)
     return banks
 
@@ -90,20 +53,25 @@ class _Scratch(NamedTuple):
     fired: np.ndarray  # which detectors fired in every window
 
 
+@reused
+def _scratch(rows: int, columns: int) -> _Scratch:
+    windows = (rows - WINDOW + 1) * (columns - WINDOW + 1)
+    return _Scratch(
+        np.empty((rows * columns * _PAIRS + WORD, 2), np.int16),
+        np.zeros((2, rows * columns + 1), np.int64),
+        np.empty((windows * WINDOW**2 * _PAIRS + WORD, 2), np.int16),
+        np.zeros((windows + 1, 2), np.uint32),
+        aligned(windows * DETECTORS, np.int16),
+        np.empty((windows, _WORDS), np.uint64),
+    )
+
+
 def fire(grids: np.ndarray, banks: np.ndarray, zones: tuple[int, int]) -> np.ndarray:
     """The codes of `grids`, with `zones` overlapping zones down and across."""
     count, rows, columns, _ = grids.shape
-    down, across = rows - WINDOW + 1, columns - WINDOW + 1
-    scratch = _Scratch(
-        np.empty((rows * columns * _PAIRS + WORD, 2), np.int16),
-        np.zeros((2, rows * columns + 1), np.int64),
-        np.empty((down * across * WINDOW**2 * _PAIRS + WORD, 2), np.int16),
-        np.zeros((down * across + 1, 2), np.uint32),
-        aligned(down * across * DETECTORS),
-        np.empty((down * across, _WORDS), np.uint64),
-    )
+    down, across = _spans(rows - WINDOW + 1, zones[0]), _spans(columns - WINDOW + 1, zones[1])
     codes = np.empty((count, *zones, _WORDS), np.uint64)
-    _fire(grids.view("<i8"), banks, _spans(down, zones[0]), _spans(across, zones[1]), scratch, codes)
+    _fire(grids.view("<i8"), banks, down, across, _scratch(rows, columns), codes)
     return codes.reshape(count, -1)
 
 
@@ -120,8 +88,8 @@ def _fire(
 ) -> None:
     spikes, cells, arrivals, windows, potentials, fired = scratch
     _, rows, columns, _ = grids.shape
-    for index, grid in enumerate(grids):
-        _list_spikes(grid, spikes, cells)
+    for index in range(len(grids)):
+        _list_spikes(grids[index], spikes, cells)
         active = _route_to_windows(spikes, cells, rows, columns, arrivals, windows)
         for bank in range(len(banks)):
             for window in range(active):
@@ -168,7 +136,7 @@ def _route_to_windows(
                 store(arrivals, 2 * end, add_to_even(load(spikes, 2 * cells[0, left]), shift))
                 end += cells[0, right] - cells[0, left]
                 energy += cells[1, right] - cells[1, left]
-            if energy >= _QUIET:
+            if energy >= QUIET:
                 windows[active, 1], windows[active + 1, 0] = row * (columns - WINDOW + 1) + column, end
                 active, found = active + 1, end
     return active
@@ -189,12 +157,12 @@ def _integrate(bank: np.ndarray, arrivals: np.ndarray, first: int, last: int, po
 @helper
 def _pick_winners(potentials: np.ndarray, at: int, fired: np.ndarray) -> None:
     """Fire the highest detectors of a window. Those that share a lane count as one winner, which saves a search."""
-    lanes = load(potentials, at)
+    peaks = load(potentials, at)
     for word in range(1, _WORDS):
-        lanes = higher(lanes, load(potentials, at + word * WORD))
+        peaks = higher(peaks, load(potentials, at + word * WORD))
     threshold = np.int16(2**15 - 1)
     for _ in range(_WINNERS):
-        threshold = highest_below(lanes, threshold)
+        threshold = highest_below(peaks, threshold)
     for word in range(_WORDS):
         fired[word] = reaching(load(potentials, at + word * WORD), max(threshold, np.int16(1)))
 

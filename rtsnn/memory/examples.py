@@ -55,7 +55,30 @@ def is_image(shape: tuple[int, ...]) -> bool:
 
 def as_examples(examples: ArrayLike, shape: tuple[int, ...] | None = None, *, hidden: bool = False) -> Examples:
     """Check a batch of examples. `shape`, a model's, only sharpens an error; `hidden` lets NaN through."""
-    values = _as_numbers(examples)
+    return _checked(_as_numbers(examples), getattr(examples, "columns", None), shape, hidden)
+
+
+def as_example(example: ArrayLike, *, hidden: bool = False) -> Examples:
+    """Check one example, and make a batch of it."""
+    values = _as_numbers(example)
+    if hasattr(example, "columns") and len(values) == 1:
+        return as_examples(example, hidden=hidden)
+    if values.ndim not in (1, 2):
+        remedy = "make a colour image grey" if values.shape[2:] in ((3,), (4,)) else "for several, use predict"
+        raise InputError(f"one example has one or two axes, not the shape {values.shape}; {remedy}")
+    names = getattr(example, "keys", None)  # a row of a data frame
+    return _checked(values[None], names() if names else None, None, hidden)
+
+
+def is_binary(cue: Any) -> bool:
+    """Whether a cue is an array of bools, as a spike pattern is."""
+    try:
+        return np.asarray(cue).dtype == bool
+    except (ValueError, TypeError):
+        return False
+
+
+def _checked(values: np.ndarray, columns: Any, shape: tuple[int, ...] | None, hidden: bool) -> Examples:
     if values.size == 0:
         raise InputError(f"there are no examples, or they are empty (shape {values.shape}); give at least one")
     if values.ndim < 2:
@@ -67,28 +90,10 @@ def as_examples(examples: ArrayLike, shape: tuple[int, ...] | None = None, *, hi
         raise InputError(f"an example has {prod(values.shape[1:])} features; the limit is {MAX_FEATURES}")
     if values.dtype.kind == "f" and not max(float(values.max()), -float(values.min())) <= _LARGEST_VALUE:
         _refuse_wild(values, hidden)
-    names = tuple(columns) if (columns := getattr(examples, "columns", None)) is not None else ()
-    named = values.shape[1:] == (len(set(names)),) and all(isinstance(name, str) for name in names)
-    return Examples(values, names if named else None)
-
-
-def as_example(example: ArrayLike, *, hidden: bool = False) -> Examples:
-    """Check one example, and make a batch of it."""
-    values = _as_numbers(example)
-    if hasattr(example, "columns") and len(values) == 1:
-        return as_examples(example, hidden=hidden)
-    if values.ndim not in (1, 2):
-        raise InputError(f"one example has one or two axes, not the shape {values.shape}; for several, use predict")
-    names = getattr(example, "keys", None)  # a row of a data frame
-    return as_examples(Examples(values[None], tuple(names()) if names else None), hidden=hidden)
-
-
-def is_binary(cue: Any) -> bool:
-    """Whether a cue is an array of bools, as a spike pattern is."""
-    try:
-        return np.asarray(cue).dtype == bool
-    except (ValueError, TypeError):
-        return False
+    if columns is None:
+        return Examples(values)
+    named = values.shape[1:] == (len(set(columns)),) and all(isinstance(name, str) for name in columns)
+    return Examples(values, tuple(columns) if named else None)
 
 
 def _as_numbers(examples: ArrayLike) -> np.ndarray:
@@ -97,7 +102,9 @@ def _as_numbers(examples: ArrayLike) -> np.ndarray:
         if values.dtype.kind == "O":
             values = values.astype(np.float64)
     except (ValueError, TypeError):
-        raise InputError("examples must be numbers in a dense array, all of one shape") from None
+        raise InputError(
+            "examples must be numbers in a dense array, all of one shape; for recordings, set sample_rate"
+        ) from None
     if values.dtype.kind not in "biuf":
         raise InputError(f"examples must be real numbers, not {values.dtype}; encode text as numbers first")
     return values

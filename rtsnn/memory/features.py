@@ -7,8 +7,11 @@ import numpy as np
 from msgspec.structs import replace
 
 from rtsnn.jit import kernel
+from rtsnn.lanes import load, splat, store
 from rtsnn.memory.bits import count, pack
 from rtsnn.memory.encoder import Encoder, require, require_array, unset
+from rtsnn.memory.scratch import reused
+from rtsnn.records import WIDTH, aligned
 
 _MIXTURES = 1024
 _TUNED = 4  # neurons to a mixture
@@ -40,7 +43,7 @@ class FeatureEncoder(Encoder, frozen=True, tag="features"):
         return np.float64, (prod(self.shape),)
 
     def trace(self, examples: np.ndarray) -> np.ndarray:
-        return np.ascontiguousarray(examples.reshape(len(examples), -1), np.float64)
+        return examples.reshape(len(examples), -1).astype(np.float64, order="C")
 
     def grown(self, traces: np.ndarray, targets: np.ndarray, rng: np.random.Generator) -> Self:
         features = traces.shape[1]
@@ -78,10 +81,8 @@ class FeatureEncoder(Encoder, frozen=True, tag="features"):
         require_array("preferred values", self.preferred, np.float32, (_TUNED, _MIXTURES))
 
     def _mix(self, traces: np.ndarray) -> np.ndarray:
-        with np.errstate(over="ignore"):  # an infinite score fires nothing, which is right
-            scores = (_KNEE * np.arcsinh((traces - self.mean) / (_KNEE * self.scale))).astype(np.float32)
-        mixed = np.zeros((len(traces), _MIXTURES), np.float32)
-        _sum_mixtures(scores, self.sources, self.gains, mixed)
+        mixed = np.empty((len(traces), _MIXTURES), np.float32)
+        _sum_mixtures(traces, self.mean, self.scale, self.sources, self.gains, *_scratch(len(self.mean)), mixed)
         return mixed
 
 
@@ -95,12 +96,38 @@ def _relevance(rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
     return np.clip(chi_squared / (3 * max(len(classes) - 1, 1)), 1, _MOST_RELEVANT)
 
 
+@reused
+def _scratch(features: int) -> tuple[np.ndarray, np.ndarray]:
+    return aligned((features, WIDTH), np.float32), aligned((_MIXTURES, WIDTH), np.float32)
+
+
 @kernel
-def _sum_mixtures(scores: np.ndarray, sources: np.ndarray, gains: np.ndarray, mixed: np.ndarray) -> None:
-    for row in range(len(scores)):
+def _sum_mixtures(
+    traces: np.ndarray,
+    mean: np.ndarray,
+    scale: np.ndarray,
+    sources: np.ndarray,
+    gains: np.ndarray,
+    scores: np.ndarray,
+    sums: np.ndarray,
+    mixed: np.ndarray,
+) -> None:
+    """Eight rows at a time, one in each lane. A score that overflows fires nothing, which is right."""
+    for first in range(0, len(traces), WIDTH):
+        rows = traces[first : first + WIDTH]
+        for lane in range(len(rows)):
+            for feature in range(len(mean)):
+                deviation = (rows[lane, feature] - mean[feature]) / (_KNEE * scale[feature])
+                scores[feature, lane] = _KNEE * np.arcsinh(deviation)
+        for at in range(0, sums.size, WIDTH):
+            store(sums, at, splat(0))
         for term in range(len(sources)):
             for mixture in range(_MIXTURES):
-                mixed[row, mixture] += gains[term, mixture] * scores[row, sources[term, mixture]]
+                added = load(scores, WIDTH * sources[term, mixture]) * gains[term, mixture]
+                store(sums, WIDTH * mixture, load(sums, WIDTH * mixture) + added)
+        for lane in range(len(rows)):
+            for mixture in range(_MIXTURES):
+                mixed[first + lane, mixture] = sums[mixture, lane]
 
 
 @kernel

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from rtsnn.memory import detectors, retina
 from rtsnn.memory.encoder import Encoder, require
+from rtsnn.memory.growth import grow_detectors
 
 _FEWEST_CELLS, _MOST_CELLS, _LONGEST_GRID = 12 * 12, 16 * 16, 64
 _MAX_DETAIL = 4
@@ -50,7 +51,7 @@ class ImageEncoder(Encoder, frozen=True, tag="image"):
     def grown(self, traces: np.ndarray, targets: np.ndarray, rng: np.random.Generator) -> Self:
         sample = traces[rng.permutation(len(traces))[:_GROWTH_IMAGES]]
         views = (retina.edge_leads(sample, self.grid, shrink) for shrink in self._views)
-        return replace(self, weights=[detectors.grow(grids, rng) for grids in views])
+        return replace(self, weights=[grow_detectors(grids, rng) for grids in views])
 
     def encode(self, traces: np.ndarray) -> np.ndarray:
         codes = [

@@ -63,9 +63,8 @@ class LifEncoder(Encoder, frozen=True, tag="lif"):
         feature, row, column = (axis[:, None] for axis in np.unravel_index(np.arange(NEURONS), (_MAPS, _SIDE, _SIDE)))
         near = (feature == feature.T) & (np.maximum(abs(row - row.T), abs(column - column.T)) <= _HEBB_RADIUS)
         linked, unlinked = np.zeros_like(near), LifEncoder(self.shape)
-        for times_ms, neurons in unlinked.spikes(
-            np.stack([_typical(traces[targets == t]) for t in np.unique(targets)])
-        ):
+        typical = np.stack([_typical(traces[targets == target]) for target in np.unique(targets)])
+        for times_ms, neurons in unlinked.spikes(typical):
             lag = times_ms - times_ms[:, None]
             earlier, later = np.nonzero((lag > 0) & (lag <= _HEBB_WINDOW_MS))
             linked[neurons[earlier], neurons[later]] = True

@@ -1,17 +1,20 @@
 """What both presets share: an encoder, output weights, a pool of assemblies a class, and how a lesson changes them."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import chain
+from math import exp
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from msgspec.structs import replace
 
+from rtsnn.cores import share_out
 from rtsnn.memory import assemblies
-from rtsnn.memory.assemblies import Familiarity, Pool
+from rtsnn.memory.assemblies import Pool
 from rtsnn.memory.bits import WORD
 from rtsnn.memory.encoder import Encoder, Part, require, require_array
+from rtsnn.memory.familiarity import Familiarity
 from rtsnn.memory.hearing.encoder import RecordingEncoder
 from rtsnn.memory.hearing.resemblance import Resemblance
 
@@ -19,6 +22,8 @@ Block = TypeVar("Block")
 Progress = Callable[[str, int, int], None]  # a stage's name, the examples done, and how many it has
 
 BLOCK = 512  # examples that go through the layers together, and stay in the cache
+_TURN = 8 * BLOCK
+_RANKED = 4  # classes in a verdict
 _FEWEST_REHEARSED = 500  # old assemblies a pass
 _CALIBRATION_EXAMPLES = 2000
 _VARIANTS, _FEWEST_ROUNDS, _MOST_ROUNDS = 10_000, 2, 8
@@ -35,24 +40,33 @@ class Lesson(NamedTuple):
     threads: int
     progress: Progress
 
+    def in_turns(self, order: np.ndarray) -> Iterator[np.ndarray]:
+        """Pieces of an order of examples, each reported as learnt when the next is asked for."""
+        for start in range(0, len(order), _TURN):
+            yield order[start : start + _TURN]
+            self.progress("learning", min(start + _TURN, len(order)), len(order))
+
 
 def unwatched(stage: str, done: int, total: int) -> None:
     pass
 
 
 def in_blocks(work: Callable[[Any], Block], rows: np.ndarray | list[np.ndarray], threads: int) -> Iterator[Block]:
-    """Apply `work` to successive blocks of rows, on several threads if there are several blocks."""
-    blocks = [rows[start : start + BLOCK] for start in range(0, len(rows), BLOCK)]
-    if min(threads, len(blocks)) == 1:
-        yield from map(work, blocks)
-    else:
-        with ThreadPoolExecutor(threads) as pool:
-            yield from pool.map(work, blocks)
+    """Apply `work` to successive blocks of rows, `threads` at a time."""
+
+    def work_on(blocks: list[Any], share: slice) -> list[Block]:
+        return [work(block) for block in blocks[share]]
+
+    every = [rows[start : start + BLOCK] for start in range(0, len(rows), BLOCK)]
+    for first in range(0, len(every), threads):
+        blocks = every[first : first + threads]
+        yield from chain.from_iterable(share_out(partial(work_on, blocks), len(blocks), 1))
 
 
-def probabilities(evidence: np.ndarray) -> np.ndarray:
-    odds = np.exp(evidence - evidence.max(axis=1, keepdims=True), dtype=np.float64)
-    return odds / odds.sum(axis=1, keepdims=True)
+class Verdict(NamedTuple):
+    targets: list[int]  # the likeliest classes, best first
+    probabilities: list[float]
+    familiarity: float  # of the trace, as one of the first
 
 
 class Network(Part, frozen=True, tag_field="preset"):
@@ -71,18 +85,22 @@ class Network(Part, frozen=True, tag_field="preset"):
         """The codes of `traces`, and `(traces, classes)` evidence: log probabilities, up to a constant a row."""
         raise NotImplementedError
 
-    def judge(self, trace: np.ndarray, association: bool) -> tuple[int, float, float]:
-        """One trace's likeliest class, that class's probability, and how familiar the trace is."""
-        codes, evidence = self.respond(trace[None], association)
-        best = evidence.argmax(axis=1)
-        familiarity = self.familiarity.of(trace[None], codes, best)
-        return int(best[0]), float(probabilities(evidence).max()), float(familiarity[0])
+    def judge(self, traces: np.ndarray, association: bool) -> list[Verdict]:
+        """A verdict on each trace. For the one trace of a query, plain floats are much quicker than NumPy."""
+        codes, evidence = self.respond(traces, association)
+        verdicts = []
+        for row, logs in enumerate(evidence.tolist()):
+            targets = sorted(range(len(logs)), key=logs.__getitem__, reverse=True)[:_RANKED]
+            odds = [exp(log - logs[targets[0]]) for log in logs]
+            whole, familiarity = sum(odds), self.familiarity.of(traces[row], codes[row], targets[0])
+            verdicts.append(Verdict(targets, [odds[target] / whole for target in targets], familiarity))
+        return verdicts
 
     def _default_passes(self, examples: int) -> int:
         raise NotImplementedError
 
-    def _trained(self, lesson: Lesson, codes: np.ndarray, orders: list[np.ndarray]) -> np.ndarray:
-        """The weights after presenting the lesson's examples, block by block, as `orders` lists them."""
+    def _trained(self, lesson: Lesson, codes: np.ndarray, order: np.ndarray) -> np.ndarray:
+        """The weights after presenting the lesson's examples as `order` lists them."""
         raise NotImplementedError
 
     def taught(self, lesson: Lesson) -> Self:
@@ -163,12 +181,11 @@ class Network(Part, frozen=True, tag_field="preset"):
         codes = np.concatenate([codes, self._encode(lesson._replace(traces=variants))])
         return lesson._replace(targets=np.tile(lesson.targets, 1 + rounds)), codes
 
-    def _schedule(self, lesson: Lesson, new: np.ndarray, old: int = 0, rehearsed: int = 0) -> list[np.ndarray]:
-        """Blocks of example numbers. Each pass shuffles the new examples with up to `rehearsed` of the `old`."""
+    def _schedule(self, lesson: Lesson, new: np.ndarray, old: int = 0, rehearsed: int = 0) -> np.ndarray:
+        """An order of examples. Each pass shuffles the new examples with up to `rehearsed` of the `old`."""
         rng = lesson.rng
         passes = lesson.passes or self._default_passes(len(new) + min(old, rehearsed))
-        order = np.concatenate([rng.permutation(np.r_[rng.permutation(old)[:rehearsed], new]) for _ in range(passes)])
-        return np.split(order, range(8 * BLOCK, len(order), 8 * BLOCK))
+        return np.concatenate([rng.permutation(np.r_[rng.permutation(old)[:rehearsed], new]) for _ in range(passes)])
 
     def _calibrated(self, lesson: Lesson, codes: np.ndarray) -> float:
         """The sharpness under which a trial readout best foresees examples that were kept from it."""

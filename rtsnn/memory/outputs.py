@@ -6,44 +6,49 @@ from rtsnn.jit import helper, kernel
 from rtsnn.lanes import load, splat, store
 from rtsnn.memory.bits import WORD, list_firing
 from rtsnn.memory.rule import strengthened, weakened
-from rtsnn.records import WIDTH
+from rtsnn.records import WIDTH, aligned
 
 MARGIN = 1.0  # a win by less than this potential a spike is learnt from, like a mistake
 
 _NEWBORN = 1.0
+_SPARE_LEAD, _MOST_RESTS = 0.5, 3  # an example sits out one turn for each half margin that it has to spare
 _AMPLE = 100  # examples of a class
 _GROUP = 2 * WIDTH  # outputs charged together
 
 
 def padded(weights: np.ndarray) -> np.ndarray:
     """A copy of `(neurons, classes)` weights with whole groups of outputs, as the kernels need them."""
-    return np.pad(weights, ((0, 0), (0, -weights.shape[1] % _GROUP)))
+    neurons, classes = weights.shape
+    copy = aligned((neurons, classes + -classes % _GROUP), np.float32)
+    copy[:, :classes] = weights
+    return copy
 
 
-def drive(codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The potential that each code gives each output of `padded` weights, divided by its number of spikes."""
-    potentials = np.empty((len(codes), weights.shape[1]), np.float32)
-    _drive(codes, weights, _scratch(weights), potentials)
-    return potentials
+def drive(codes: np.ndarray, weights: np.ndarray, classes: int) -> tuple[np.ndarray, np.ndarray]:
+    """The potential a spike that each code gives each class through `padded` weights, and the winner's lead."""
+    potentials, leads = np.empty((len(codes), weights.shape[1]), np.float32), np.empty(len(codes), np.float32)
+    _drive(codes, weights, classes, _scratch(weights), potentials, leads)
+    return potentials[:, :classes], leads
 
 
 class Trainer:
     """Teaches a copy of the weights. What it hands back is their mean over time, which is far steadier."""
 
-    def __init__(self, weights: np.ndarray, class_sizes: np.ndarray, k: float, steps: int) -> None:
+    def __init__(self, weights: np.ndarray, targets: np.ndarray, k: float, steps: int) -> None:
         # A class with a handful of examples needs a wide margin, or the others leave it no room beyond them.
-        sizes = np.minimum(class_sizes, _AMPLE)
+        sizes = np.minimum(np.bincount(targets), _AMPLE)
         self._margins, self._k = MARGIN * (sizes.max() / sizes) ** 0.75, k
         self._weights = padded(weights)
-        self._excess = np.zeros_like(self._weights)  # of each weight over its mean
+        self._excess = aligned(self._weights.shape, np.float32)  # of each weight over its mean
         self._steps, self._done = steps, 0
+        self._targets, self._rests = targets, np.zeros(len(targets), np.int32)
 
-    def present(self, codes: np.ndarray, targets: np.ndarray, order: np.ndarray) -> None:
+    def present(self, codes: np.ndarray, order: np.ndarray) -> None:
         # Later weights are better, so the mean favours them: a change counts for less only near the end.
         lateness = np.square((self._done + np.arange(len(order))) / self._steps).astype(np.float32)
         potentials = np.empty(self._weights.shape[1], np.float32)
-        state = self._weights, self._excess, _scratch(self._weights), potentials
-        _teach(codes, targets, order, lateness, self._margins, self._k, *state)
+        state = self._weights, self._excess, self._rests, _scratch(self._weights), potentials
+        _teach(codes, self._targets, order, lateness, self._margins, self._k, *state)
         self._done += len(order)
 
     def weights(self) -> np.ndarray:
@@ -67,9 +72,15 @@ def _integrate(firing: np.ndarray, weights: np.ndarray, potentials: np.ndarray) 
 
 
 @kernel
-def _drive(codes: np.ndarray, weights: np.ndarray, scratch: np.ndarray, potentials: np.ndarray) -> None:
-    for row, code in enumerate(codes):
-        _integrate(scratch[: list_firing(code, scratch)], weights, potentials[row])
+def _drive(
+    codes: np.ndarray, weights: np.ndarray, classes: int, scratch: np.ndarray, potentials: np.ndarray, leads: np.ndarray
+) -> None:
+    for row in range(len(codes)):
+        _integrate(scratch[: list_firing(codes[row], scratch)], weights, potentials[row])
+        best = second = -np.inf
+        for potential in potentials[row, :classes]:
+            best, second = max(best, potential), max(second, min(best, potential))
+        leads[row] = best - second
 
 
 @kernel
@@ -82,16 +93,22 @@ def _teach(
     k: float,
     weights: np.ndarray,
     excess: np.ndarray,
+    rests: np.ndarray,
     scratch: np.ndarray,
     potentials: np.ndarray,
 ) -> None:
     """Unless the target wins by the margin, strengthen its synapses from the firing neurons and weaken its rival's."""
     for step, example in enumerate(order):
+        if rests[example]:
+            rests[example] -= 1
+            continue
         firing, target = scratch[: list_firing(codes[example], scratch)], targets[example]
         _integrate(firing, weights, potentials)
         own, potentials[target] = potentials[target], -1
         rival = int(potentials[: len(margins)].argmax())
-        if own - potentials[rival] > margins[target]:
+        spare = (own - potentials[rival]) / margins[target] - 1
+        if spare > 0:
+            rests[example] = min(spare / _SPARE_LEAD, _MOST_RESTS)
             continue
         for neuron in firing:
             _set(weights, excess, neuron, target, strengthened(weights[neuron, target], _NEWBORN), lateness[step])

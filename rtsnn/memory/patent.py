@@ -3,7 +3,7 @@
 import numpy as np
 
 from rtsnn.errors import InputError
-from rtsnn.jit import helper, kernel
+from rtsnn.jit import kernel
 from rtsnn.memory import lif
 from rtsnn.memory.examples import is_image
 from rtsnn.memory.lif import LifEncoder
@@ -38,19 +38,18 @@ class PatentNetwork(Network, frozen=True, tag="patent"):
     def _default_passes(self, examples: int) -> int:
         return min(max(10_000 // examples, 1), 30)
 
-    def _trained(self, lesson: Lesson, codes: np.ndarray, orders: list[np.ndarray]) -> np.ndarray:
+    def _trained(self, lesson: Lesson, codes: np.ndarray, order: np.ndarray) -> np.ndarray:
         weights, potentials = self.weights.copy(), np.empty(self.weights.shape[1], np.float32)
-        fired, steps, done = np.empty(lif.NEURONS, bool), sum(map(len, orders)), 0
-        for order in orders:
-            for train, target in zip(self.encoder.spikes(lesson.traces[order]), lesson.targets[order], strict=True):
+        fired = np.empty(lif.NEURONS, bool)
+        for turn in lesson.in_turns(order):
+            for train, target in zip(self.encoder.spikes(lesson.traces[turn]), lesson.targets[turn], strict=True):
                 teach(*train, target, lesson.k, weights, potentials, fired)
-            done += len(order)
-            lesson.progress("learning", done, steps)
         return weights
 
 
-@helper
-def _run_race(times_ms: np.ndarray, neurons: np.ndarray, weights: np.ndarray, potentials: np.ndarray) -> int:
+@kernel
+def race(times_ms: np.ndarray, neurons: np.ndarray, weights: np.ndarray, potentials: np.ndarray) -> int:
+    """Leave in `potentials` the outputs as they stand when the first fires, if any does; count the spikes till then."""
     potentials[:] = 0
     for spike, neuron in enumerate(neurons):
         if spike and times_ms[spike] > times_ms[spike - 1]:
@@ -65,12 +64,6 @@ def _run_race(times_ms: np.ndarray, neurons: np.ndarray, weights: np.ndarray, po
 
 
 @kernel
-def race(times_ms: np.ndarray, neurons: np.ndarray, weights: np.ndarray, potentials: np.ndarray) -> None:
-    """Leave in `potentials` the outputs as they stand when the first fires, or after the last spike."""
-    _run_race(times_ms, neurons, weights, potentials)
-
-
-@kernel
 def teach(
     times_ms: np.ndarray,
     neurons: np.ndarray,
@@ -81,7 +74,7 @@ def teach(
     fired: np.ndarray,
 ) -> None:
     """Claim 1. Silence: strengthen the target. A wrong output: also weaken the others that fired. Right: nothing."""
-    heard = _run_race(times_ms, neurons, weights, potentials)
+    heard = race(times_ms, neurons, weights, potentials)
     if potentials.argmax() == target and potentials[target] >= THRESHOLD:
         return
     fired[:] = False

@@ -17,9 +17,10 @@ MAX_CLIP_SAMPLES = 2**28
 MIN_RATE, MAX_RATE = 1e-12, 1e12
 UNKNOWN_RATE = 1e-9  # stands in where training data gives none; no real rate is near enough to be resampled to it
 MAX_RATE_RATIO = 64  # between an input and a model
+LARGEST_SAMPLE = 1e100  # anything beyond it counts as missing, so that powers and their sums stay finite
 
+_FLOATS = {np.dtype(np.float32), np.dtype(np.float64)}
 _FULL_SCALE = {np.dtype(np.int16): 2.0**15, np.dtype(np.int32): 2.0**31}
-_LARGEST_VALUE = 1e100
 
 
 @dataclass(frozen=True)
@@ -84,9 +85,9 @@ def as_rate(sample_rate: Any) -> float:
 
 def as_floats(samples: np.ndarray) -> np.ndarray:
     """Integer sound runs from -1 to 1, as it does when read from a file."""
-    if full_scale := _FULL_SCALE.get(samples.dtype):
-        return samples / full_scale
-    return samples if samples.dtype == np.float32 else samples.astype(np.float64, copy=False)
+    if samples.dtype in _FLOATS:
+        return samples
+    return np.divide(samples, _FULL_SCALE.get(samples.dtype, 1), dtype=np.float64)
 
 
 def check_rates(given: float, wanted: float) -> None:
@@ -130,8 +131,8 @@ def _as_clip(number: int, example: ArrayLike) -> np.ndarray:
             f"recording {number} has {clip.shape[1]} channels, and the limit is {MAX_CHANNELS}; "
             "if it is (channels, frames), pass its transpose"
         )
-    if not max(float(clip.max()), -float(clip.min())) <= _LARGEST_VALUE:
-        clip = np.where(np.abs(clip) <= np.float64(_LARGEST_VALUE), clip, np.nan)
+    if not max(float(clip.max()), -float(clip.min())) <= LARGEST_SAMPLE:
+        clip = np.where(np.abs(clip) <= np.float64(LARGEST_SAMPLE), clip, np.nan)
         if np.isnan(clip).all():
             raise InputError(f"recording {number} has only missing samples; drop it")
     return clip

@@ -4,6 +4,7 @@ import numpy as np
 
 from rtsnn.jit import helper, kernel
 from rtsnn.lanes import Lanes, largest, load, maximum, minimum, splat, store
+from rtsnn.memory.scratch import reused
 from rtsnn.records import WIDTH
 
 DIRECTIONS = WIDTH
@@ -18,7 +19,7 @@ _TUNING = np.array([-np.sin(_BEFORE), np.cos(_BEFORE), np.sin(_AFTER), -np.cos(_
 def project(images: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """Images as uint8 of the given shape. Only contrast matters later, so each may be stretched to 0..255."""
     if images.dtype == np.uint8 and images.shape[1:] == shape:
-        return np.ascontiguousarray(images)
+        return images.copy()  # kernels would be compiled again for a read-only array
     projected = np.empty((len(images), *shape), np.uint8)
     step = max(1, 2**17 // images[0].size)
     for start in range(0, len(images), step):
@@ -50,17 +51,20 @@ def edge_leads(images: np.ndarray, grid: tuple[int, int], shrink: int) -> np.nda
     The result is `(images, *grid, DIRECTIONS)`. A lead L is a spike at step `LATENCY_STEPS - L`; 0 is no spike.
     """
     leads = np.empty((len(images), *grid, DIRECTIONS), np.uint8)
-    padded = np.empty((images.shape[1] // shrink + 2, images.shape[2] // shrink + 2), np.float32)
-    slopes = np.empty((2, padded.size), np.float32)
-    _code_edges(images, shrink, _TUNING, padded, slopes, np.empty(leads[0].size, np.float32), leads)
+    _code_edges(images, shrink, *_scratch(images.shape[1] // shrink, images.shape[2] // shrink, grid), leads)
     return leads
+
+
+@reused
+def _scratch(height: int, width: int, grid: tuple[int, int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    padded = np.empty((height + 2, width + 2), np.float32)
+    return padded, np.empty((2, padded.size), np.float32), np.empty(grid[0] * grid[1] * DIRECTIONS, np.float32)
 
 
 @kernel
 def _code_edges(
     images: np.ndarray,
     shrink: int,
-    tuning: np.ndarray,
     padded: np.ndarray,
     slopes: np.ndarray,
     strengths: np.ndarray,
@@ -69,13 +73,13 @@ def _code_edges(
     """lead = LATENCY_STEPS * sqrt(strength / strongest), so that strong edges spike first."""
     _, rows, columns, _ = leads.shape
     cell, width = (len(padded) - 2) // rows, padded.shape[1]
-    for index, image in enumerate(images):
-        _shrink_and_pad(image, shrink, padded)
+    for index in range(len(images)):
+        _shrink_and_pad(images[index], shrink, padded)
         _sobel(padded, slopes[0], slopes[1])
         peak = splat(1e-6)
         for row in range(rows):
             for column in range(columns):
-                strength = _pool_cell(slopes, (row * width + column) * cell, cell, width, tuning)
+                strength = _pool_cell(slopes, (row * width + column) * cell, cell, width)
                 store(strengths, (row * columns + column) * DIRECTIONS, strength)
                 peak = maximum(peak, strength)
         scale, lead = np.float32(1) / largest(peak), leads[index].flat
@@ -111,13 +115,13 @@ def _sobel(padded: np.ndarray, across: np.ndarray, down: np.ndarray) -> None:
 
 
 @helper
-def _pool_cell(slopes: np.ndarray, corner: int, cell: int, width: int, tuning: np.ndarray) -> Lanes:
+def _pool_cell(slopes: np.ndarray, corner: int, cell: int, width: int) -> Lanes:
     strength = splat(0)
     for dy in range(cell):
         for dx in range(cell):
             at = np.uint64(corner + dy * width + dx)
             across, down = slopes[0, at], slopes[1, at]
-            past_before = load(tuning, 0) * across + load(tuning, WIDTH) * down
-            short_of_after = load(tuning, 2 * WIDTH) * across + load(tuning, 3 * WIDTH) * down
+            past_before = load(_TUNING, 0) * across + load(_TUNING, WIDTH) * down
+            short_of_after = load(_TUNING, 2 * WIDTH) * across + load(_TUNING, 3 * WIDTH) * down
             strength += maximum(minimum(past_before, short_of_after), 0)
     return strength

@@ -1,6 +1,8 @@
 """The standard preset: event-driven layers, and assemblies that join in when the readout is unsure."""
 
 from functools import cached_property
+from itertools import repeat
+from math import exp
 
 import numpy as np
 
@@ -31,63 +33,42 @@ class StandardNetwork(Network, frozen=True, tag="standard"):
 
     def respond(self, traces: np.ndarray, association: bool) -> tuple[np.ndarray, np.ndarray]:
         codes = self.encoder.encode(traces)
-        potentials = self._drive(codes)
-        if association and len(self.pools) > 1:
-            ranked = np.sort(potentials, axis=1)
-            unsure = np.flatnonzero(ranked[:, -1] - ranked[:, -2] < outputs.MARGIN)
-            if len(unsure) and isinstance(self.familiarity, Resemblance):
-                for row in unsure:
-                    potentials[row] -= _COMPARISON * self.familiarity.penalties(
-                        traces[row], codes[row], potentials[row]
-                    )
-            elif len(unsure):
-                echo = self._echo(codes[unsure], potentials[unsure])
-                potentials[unsure] = (potentials[unsure] + _ECHO * echo) / (1 + _ECHO)
-        return codes, potentials * np.float32(self.sharpness * _LOG_ODDS / outputs.MARGIN)
+        potentials, leads = outputs.drive(codes, self._padded_weights, self.weights.shape[1])
+        for row, lead in enumerate(leads.tolist() if association else ()):
+            if lead >= outputs.MARGIN:
+                continue
+            if isinstance(self.familiarity, Resemblance):
+                potentials[row] -= _COMPARISON * self.familiarity.penalties(traces[row], codes[row], potentials[row])
+            else:
+                potentials[row] = (potentials[row] + _ECHO * self._echo(codes[row], potentials[row])) / (1 + _ECHO)
+        return codes, potentials * (self.sharpness * _LOG_ODDS / outputs.MARGIN)
 
-    def _echo(self, codes: np.ndarray, potentials: np.ndarray) -> np.ndarray:
-        """The output potentials when the assemblies nearest each code fire their neurons again."""
-        candidates = np.argsort(-potentials, axis=1)[:, :_CANDIDATES]
-        largest = max(len(pool.codes) for pool in self.pools)
-        similarity = np.full((*candidates.shape, largest), -np.inf, np.float32)
-        in_reach = np.take_along_axis(potentials, candidates, axis=1) > potentials.max(axis=1, keepdims=True) - _REACH
-        for target in set(candidates[in_reach].tolist()):
-            rows, ranks = np.nonzero(in_reach & (candidates == target))
-            pool = self.pools[target]
-            similarity[rows, ranks, : len(pool.codes)] = pool.similarity(codes[rows])
-        similarity = similarity.reshape(len(codes), -1)
-        recalled = min(_RECALLED, similarity.shape[1])
-        nearest = np.argpartition(-similarity, recalled - 1, axis=1)[:, :recalled]
-        closeness = np.take_along_axis(similarity, nearest, axis=1)
-        say = np.exp(_FOCUS * (closeness - closeness.max(axis=1, keepdims=True)))
-        targets = np.take_along_axis(candidates, nearest // largest, axis=1)
-        echoes = self._assembly_potentials[targets, nearest % largest]
-        return (say[..., None] * echoes).sum(axis=1) / say.sum(axis=1, keepdims=True)
-
-    def _drive(self, codes: np.ndarray) -> np.ndarray:
-        return outputs.drive(codes, self._padded_weights)[:, : self.weights.shape[1]]
+    def _echo(self, code: np.ndarray, potentials: np.ndarray) -> np.ndarray:
+        """The output potentials when the assemblies nearest a code fire their neurons again."""
+        candidates = (-potentials).argsort(kind="stable")[:_CANDIDATES].tolist()
+        recalled: list[tuple[float, int, int]] = []
+        for target in candidates:
+            if potentials[target] > potentials[candidates[0]] - _REACH or not recalled:
+                assemblies, similarity = self.pools[target].nearest(code, _RECALLED)
+                recalled += zip(similarity.tolist(), repeat(target), assemblies.tolist())
+        recalled = sorted(recalled, reverse=True)[:_RECALLED]
+        says = [exp(_FOCUS * (similarity - recalled[0][0])) for similarity, _, _ in recalled]
+        return np.dot(says, [self._echoes[target][assembly] for _, target, assembly in recalled]) / sum(says)
 
     @cached_property
     def _padded_weights(self) -> np.ndarray:
         return outputs.padded(self.weights)
 
     @cached_property
-    def _assembly_potentials(self) -> np.ndarray:
-        """`(classes, assemblies, outputs)`, with zeros past the end of each pool."""
-        classes, largest = len(self.pools), max(len(pool.codes) for pool in self.pools)
-        potentials = np.zeros((classes, largest, classes), np.float32)
-        for rows, pool in zip(potentials, self.pools, strict=True):
-            rows[: len(pool.codes)] = self._drive(pool.codes)
-        return potentials
+    def _echoes(self) -> list[np.ndarray]:
+        """For each class, the output potentials that each of its assemblies gives."""
+        return [outputs.drive(pool.codes, self._padded_weights, len(self.pools))[0] for pool in self.pools]
 
     def _default_passes(self, examples: int) -> int:
         return min(max(100_000 // examples, 4), 10)
 
-    def _trained(self, lesson: Lesson, codes: np.ndarray, orders: list[np.ndarray]) -> np.ndarray:
-        steps, done = sum(map(len, orders)), 0
-        trainer = outputs.Trainer(self.weights, np.bincount(lesson.targets), lesson.k, steps)
-        for order in orders:
-            trainer.present(codes, lesson.targets, order)
-            done += len(order)
-            lesson.progress("learning", done, steps)
+    def _trained(self, lesson: Lesson, codes: np.ndarray, order: np.ndarray) -> np.ndarray:
+        trainer = outputs.Trainer(self.weights, lesson.targets, lesson.k, len(order))
+        for turn in lesson.in_turns(order):
+            trainer.present(codes, turn)
         return trainer.weights()

@@ -1,5 +1,6 @@
 import copy
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -104,6 +105,11 @@ def test_answers_do_not_depend_on_the_batch_the_threads_or_a_copy(model):
     for other in copy.copy(model).set_params(n_jobs=1), pickle.loads(pickle.dumps(model)).set_params(n_jobs=3):
         assert np.array_equal(other.predict_proba(IMAGES), expected)
     assert [model.classify(image) for image in TEST[0][:100]] == model.classify_many(TEST[0])[:100]
+
+
+def test_queries_from_several_threads_do_not_disturb_each_other(model):
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(model.classify, IMAGES)) == model.classify_many(IMAGES)
 
 
 def test_the_seed_decides_the_model():
@@ -223,7 +229,7 @@ def test_named_columns_are_matched_by_name():
         (np.ones((0, 5)), [], "no examples"),
         ([[1, 2, 3, 4, np.nan]], ["ant"], "example 0 holds NaN"),
         (np.full((1, 5), -np.inf, np.float32), ["ant"], "holds -inf"),
-        ([[1, 2], [3]], ["ant", "bee"], "all of one shape"),
+        ([[1, 2], [3]], ["ant", "bee"], "all of one shape; for recordings, .* sample_rate"),
         (np.ones((2, 8, 8, 3)), ["ant", "bee"], "grey"),
         ([list("abcde")], ["ant"], "real numbers"),
         (np.ones((2, 5)), ["ant"], "one label for each"),
@@ -246,6 +252,7 @@ def test_bad_queries_and_settings(model):
     for call, complaint in (
         (lambda: model.predict(IMAGES[0]), "use classify"),
         (lambda: model.classify(IMAGES[:3]), "use predict"),
+        (lambda: model.classify(np.ones((28, 28, 3))), "grey"),
         (lambda: model.classify(np.full((28, 28), np.nan)), "NaN"),
         (lambda: model.recall(np.zeros((28, 28))), "fires no neuron"),
         (lambda: Classifier().predict(IMAGES), "learnt nothing"),

@@ -8,7 +8,9 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from rtsnn.memory import bits, detectors, outputs, retina
+from rtsnn.memory import assemblies, bits, detectors, outputs, retina
+from rtsnn.memory.features import FeatureEncoder
+from rtsnn.memory.growth import _compete, grow_detectors
 
 
 def test_edges_match_sobel_filters():
@@ -25,7 +27,7 @@ def test_edges_match_sobel_filters():
 def test_detectors_match_numpy(rows, columns, density):
     rng = np.random.default_rng(0)
     grids = (rng.integers(1, 16, (3, rows, columns, 8)) * (rng.random((3, rows, columns, 8)) < density)).astype("u1")
-    weights = detectors.grow(grids, rng)
+    weights = grow_detectors(grids, rng)
     patches = np.lib.stride_tricks.sliding_window_view(grids.astype(int), (4, 4, 8), axis=(1, 2, 3))
     patches = patches.reshape(3, rows - 3, columns - 3, -1)
     fired = np.zeros((*patches.shape[:3], detectors.DETECTORS), bool)
@@ -37,9 +39,33 @@ def test_detectors_match_numpy(rows, columns, density):
     assert np.array_equal(bits.unpack(codes), np.concatenate(zones, axis=1))
 
 
+def test_the_nearest_detector_moves_towards_each_patch():
+    rng = np.random.default_rng(0)
+    patches = (rng.integers(16, size=(200, 128)) * (rng.random((200, 128)) < 0.3)).astype(np.uint8)
+    expected, wins = rng.random((128, 512)), np.ones(512)
+    expected /= np.linalg.norm(expected, axis=0)
+    weights = expected.astype(np.float32)
+    _compete(patches, weights, wins.astype(np.float32), np.empty(128, np.uint32), np.empty(512, np.float32))
+    for patch in patches / np.linalg.norm(patches, axis=1, keepdims=True):
+        wins[winner := np.argmax(patch @ expected)] += 1
+        expected[:, winner] += max(1 / wins[winner], 0.02) * (patch - expected[:, winner])
+        expected[:, winner] /= np.linalg.norm(expected[:, winner])
+    assert np.allclose(weights, expected, atol=1e-5)
+
+
+def test_mixtures_match_numpy():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(5, 3, (11, 50))
+    encoder = FeatureEncoder((50,)).grown(rows, np.arange(11) % 2, rng)
+    scores = 3 * np.arcsinh((rows - rows.mean(axis=0)) / (3 * rows.std(axis=0)))
+    distances = np.abs((scores[:, encoder.sources] * encoder.gains).sum(axis=1)[:, None] - encoder.preferred)
+    fired = bits.unpack(encoder.encode(rows)).reshape(distances.shape)
+    assert distances[fired].max() - 1e-5 < 0.8 < distances[~fired].min() + 1e-5
+
+
 def test_detectors_match_on_a_processor_without_avx2(tmp_path):
     plain = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": str(tmp_path)}
-    test = [sys.executable, "-m", "pytest", "-q", f"{__file__}::test_detectors_match_numpy"]
+    test = [sys.executable, "-m", "pytest", "-q", "--noconftest", f"{__file__}::test_detectors_match_numpy"]
     subprocess.run(test, env=os.environ | plain, check=True)
 
 
@@ -50,16 +76,31 @@ def test_zones_cover_every_window():
 
 
 @pytest.mark.parametrize("density", [0, 0.1, 1])
-def test_overlaps_and_output_potentials(density):
+def test_similarities_and_output_potentials(density):
     rng = np.random.default_rng(0)
-    fired, weights = rng.random((5, 192)) < density, rng.random((192, 19), np.float32)
-    codes = bits.pack(fired)
-    assert np.array_equal(bits.overlaps(codes, codes[:3]), fired.astype(int) @ fired[:3].T)
-    expected = fired @ weights / np.maximum(fired.sum(axis=1, keepdims=True), 1)
-    assert np.allclose(outputs.drive(codes, outputs.padded(weights))[:, :19], expected)
+    fired, weights = rng.random((9, 192)) < density, rng.random((192, 19), np.float32)
+    codes, counts = bits.pack(fired), np.maximum(fired.sum(axis=1, keepdims=True), 1)
+    similarity = fired.astype(int) @ fired.T / np.sqrt(counts * counts.T)
+    pool = assemblies.Pool.imprinted(fired, codes)
+    assert np.allclose([pool.similarity(code) for code in codes], similarity)
+    assert np.allclose(pool.kinship, (similarity * (1 - np.eye(9))).max(axis=1))
+    for count in 1, 4, 20:
+        assert np.array_equal(pool.nearest(codes[3], count)[0], np.argsort(-similarity[3], kind="stable")[:count])
+    potentials, leads = outputs.drive(codes, outputs.padded(weights), 19)
+    assert np.allclose(potentials, fired @ weights / counts)
+    assert np.allclose(leads, np.diff(np.sort(potentials))[:, -1])
 
 
 def test_a_mistake_moves_the_target_and_only_the_best_rival():
-    trainer = outputs.Trainer(np.tile(np.float32([2, 9, 5]), (64, 1)), np.ones(3, int), 0.5, steps=1)
-    trainer.present(np.ones((1, 1), np.uint64), np.zeros(1, int), np.zeros(1, int))
+    trainer = outputs.Trainer(np.tile(np.float32([2, 9, 5]), (64, 1)), np.arange(3), 0.5, steps=1)
+    trainer.present(np.ones((3, 1), np.uint64), np.array([0]))
     assert np.allclose(trainer.weights()[:2], [[2 + np.log(3), 9 - 0.5 * np.log(10), 5], [2, 9, 5]])
+
+
+@pytest.mark.parametrize(("turns", "relearnt"), [(3, False), (4, True)])
+def test_a_wide_winner_sits_out_three_turns_at_most(turns, relearnt):
+    trainer = outputs.Trainer(np.tile(np.float32([20, 1]), (64, 1)), np.arange(2), 1.0, steps=10**6)
+    trainer.present(np.ones((2, 1), np.uint64), np.array([0] + [1] * 30))
+    lost = trainer.weights()[0, 0]
+    trainer.present(np.ones((2, 1), np.uint64), np.zeros(turns, int))
+    assert (trainer.weights()[0, 0] > lost) == relearnt

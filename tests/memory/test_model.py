@@ -53,7 +53,8 @@ def test_models_of_format_1_still_give_their_answers(kind):
     recorded = json.loads((folder / "answers.json").read_text())[kind]
     model = Classifier.load(folder / f"{kind}.rtsnn")
     for pool in model._fitted.network.pools:  # today's encoder must fire the spikes that were stored
-        assert np.diag(pool.similarity(model._fitted.network.encoder.encode(pool.traces))).min() > 0.98
+        codes = model._fitted.network.encoder.encode(pool.traces)
+        assert min(pool.similarity(code)[row] for row, code in enumerate(codes)) > 0.98
     match = model.classify(np.array(recorded["example"]))
     assert (match.label, match.confidence) == (recorded["label"], pytest.approx(recorded["confidence"], abs=0.02))
 

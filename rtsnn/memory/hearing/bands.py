@@ -1,4 +1,4 @@
-"""Samples to slices: every quarter of a window, each channel's power in each band, and its mean."""
+"""The window and the bands in which a model hears, and how its first recordings settle them."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -6,12 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from rtsnn.jit import helper, kernel
 from rtsnn.memory.encoder import Part, require, require_array
+from rtsnn.memory.hearing.analyser import SUMMARIES, Analyser
+from rtsnn.memory.hearing.series import column_quantiles
 from rtsnn.memory.recordings import MAX_CHANNELS, MAX_RATE, MIN_RATE
 
 HOPS = 4  # to a window
-LARGEST_SAMPLE = 1e100  # anything beyond it counts as missing, so that powers and their sums stay finite
 
 _WINDOW_S = 0.032
 _SLOW_WINDOW_S, _AMPLE_WINDOW = 0.128, 256  # at low rates a window takes longer, to hold enough frames
@@ -22,7 +22,6 @@ _FEWEST_BANDS, _MOST_BANDS, _ALL_BANDS = 8, 40, 96  # a channel, and over all ch
 _FLATTENING = 0.25  # the power of the spectrum that bands are spaced by: 0 would space them evenly
 _ABOVE_NOISE = 30  # times a bin's lower quintile, which noise seldom reaches
 _KNEE = 20  # bins; above it, bands for events widen with frequency, as pitch and resonances shift in proportion
-_BATCH_SAMPLES = 2**16
 _SURVEYED_CLIPS, _SURVEYED_WINDOWS = 200, 64
 
 
@@ -44,9 +43,8 @@ class Bands(Part, frozen=True):
         window, channels = HOPS * round(window / HOPS), clips[0].shape[1]
         bins = np.arange(window // 2 + 1)
         surveyed = clips[:: -(-len(clips) // _SURVEYED_CLIPS)]
-        density = (
-            np.mean([_spectrum(clip, window, events) for clip in surveyed], axis=0) + 1e-6 / window
-        ) ** _FLATTENING
+        spectrum = np.mean([_spectrum(clip, window, events) for clip in surveyed], axis=0)
+        density = (spectrum + 1e-6 / window) ** _FLATTENING
         density /= np.sqrt(1 + events * bins / _KNEE)
         count = min(max(_ALL_BANDS // channels, _FEWEST_BANDS), _MOST_BANDS, window // 2 - 1)
         # Each band gets one bin, and the rest are shared out by density.
@@ -58,6 +56,11 @@ class Bands(Part, frozen=True):
     def count(self) -> int:
         return len(self.corners) - 2
 
+    @cached_property
+    def powers(self) -> int:
+        """How many a slice has, over all channels."""
+        return self.channels * self.count
+
     @property
     def hop_s(self) -> float:
         return self.window / HOPS / self.sample_rate
@@ -66,7 +69,21 @@ class Bands(Part, frozen=True):
         """Those of a whole clip. One shorter than a window is drawn out with its own mean."""
         if (lacking := self.window - len(clip)) > 0:
             clip = np.pad(clip, ((lacking // 2, lacking - lacking // 2), (0, 0)), constant_values=np.nan)
-        return self._analyser.slices(clip)
+        slices = np.empty((self._analyser.count(len(clip)), self._analyser.width))
+        self._analyser.measure(np.require(clip, np.float64, ["C", "A", "W"]), slices)
+        return slices
+
+    def means(self, slices: np.ndarray) -> np.ndarray:
+        return slices[:, self.powers : -SUMMARIES]
+
+    def hop_at(self, sample_rate: float) -> int:
+        return max(round(self.hop_s * sample_rate), 1)
+
+    def analyser(self, sample_rate: float) -> Analyser:
+        """One for any rate, with a window of the same duration, so that a stream needs no resampler."""
+        hop = self.hop_at(sample_rate)
+        window = max(round(self.window * sample_rate / self.sample_rate), hop, 2)
+        return Analyser(window, hop, self.corners / sample_rate, self.channels)
 
     def check(self) -> None:
         require(MIN_RATE <= self.sample_rate <= MAX_RATE and 1 <= self.channels <= MAX_CHANNELS, "rate or channels")
@@ -76,83 +93,18 @@ class Bands(Part, frozen=True):
         require(np.all(np.diff(self.corners) > 0), "order of bands")
 
     @cached_property
-    def _analyser(self) -> "Analyser":
-        return Analyser(self, self.sample_rate)
-
-
-class Analyser:
-    """Measures the bands at any sample rate, with a window of the same duration, so a stream needs no resampler."""
-
-    def __init__(self, bands: Bands, sample_rate: float) -> None:
-        self.hop = max(round(bands.hop_s * sample_rate), 1)
-        self.window = max(round(bands.window * sample_rate / bands.sample_rate), self.hop, 2)
-        octave = 1 << (self.window - 1).bit_length()
-        self._size = min(size for size in (octave * 3 // 4, octave) if size >= self.window)  # quick to transform
-        taper = np.hanning(self.window + 2)[1:-1]
-        self._taper = taper / taper.sum()
-        hz = np.fft.rfftfreq(self._size, 1 / sample_rate)
-        triangles = np.array([np.interp(hz, bands.corners[b : b + 3], [0, 1, 0]) for b in range(bands.count)])
-        self._weights = triangles * self.window / self._size
-        self._spans = np.searchsorted(hz, np.column_stack([bands.corners[:-2], bands.corners[2:]]))
-
-    def slices(self, samples: np.ndarray) -> np.ndarray:
-        """For each whole window of `(frames, channels)` samples: the channels' band powers, then their means."""
-        count, channels = max((len(samples) - self.window) // self.hop + 1, 0), samples.shape[1]
-        slices = np.empty((count, channels * (len(self._spans) + 1)))
-        signals = np.ascontiguousarray(samples.T, np.float64)
-        step = max(_BATCH_SAMPLES // (self._size * channels), 1)
-        for first in range(0, count, step):
-            batch = slices[first : first + step]
-            tapered = np.zeros((len(batch), channels, self._size))
-            _taper(signals, first * self.hop, self.hop, self._taper, tapered, batch)
-            _sum_bands(np.fft.rfft(tapered), self._weights, self._spans, batch)
-        return slices
+    def _analyser(self) -> Analyser:
+        return self.analyser(self.sample_rate)
 
 
 def _spectrum(clip: np.ndarray, window: int, events: bool) -> np.ndarray:
     """The share of a clip's power in each bin, from windows spread over it. An event's is what rises above the rest."""
-    clip = np.pad(clip, ((0, max(window - len(clip), 0)), (0, 0)), "edge")
-    windows = np.lib.stride_tricks.sliding_window_view(clip, window, axis=0)
-    windows = windows[:: max(len(windows) // _SURVEYED_WINDOWS, window // 2)]
-    swings = np.nan_to_num(windows - windows.mean(axis=2, keepdims=True))
+    starts = max(len(clip) - window, 0) + 1
+    frames = np.arange(0, starts, max(starts // _SURVEYED_WINDOWS, window // 2))[:, None] + np.arange(window)
+    windows = clip.take(frames, axis=0, mode="clip").swapaxes(1, 2)
+    swings = windows - windows.mean(axis=2, keepdims=True)
+    swings[np.isnan(swings)] = 0
     power = np.square(np.abs(np.fft.rfft(swings * np.hanning(window)))).sum(axis=1)
-    power = np.maximum(power - events * _ABOVE_NOISE * np.quantile(power, 0.2, axis=0), 0).sum(axis=0)
-    return power / (power.sum() or 1)
-
-
-@kernel
-def _taper(
-    signals: np.ndarray, start: int, hop: int, taper: np.ndarray, tapered: np.ndarray, slices: np.ndarray
-) -> None:
-    """Take each window's mean out, and fade its ends. A missing sample counts as the mean."""
-    count, channels, _ = tapered.shape
-    for row in range(count):
-        for channel in range(channels):
-            window, out = signals[channel][start + row * hop :], tapered[row, channel]
-            mean = _mean(window, taper)
-            for at in range(len(taper)):
-                out[at] = taper[at] * (window[at] - mean) if abs(window[at]) <= LARGEST_SAMPLE else 0.0
-            slices[row, channel - channels] = mean
-
-
-@helper
-def _mean(window: np.ndarray, taper: np.ndarray) -> float:
-    """Sums are taken from one of the samples, so that a flat window leaves exactly nothing."""
-    origin = window[0] if abs(window[0]) <= LARGEST_SAMPLE else 0.0
-    total = weight = 0.0
-    for at in range(len(taper)):
-        if abs(window[at]) <= LARGEST_SAMPLE:
-            total += taper[at] * (window[at] - origin)
-            weight += taper[at]
-    return origin + total / weight if weight else 0.0
-
-
-@kernel
-def _sum_bands(spectra: np.ndarray, weights: np.ndarray, spans: np.ndarray, slices: np.ndarray) -> None:
-    for row in range(len(spectra)):
-        for channel, spectrum in enumerate(spectra[row]):
-            for band, (low, high) in enumerate(spans):
-                power = 0.0
-                for at in range(low, high):
-                    power += weights[band, at] * (spectrum[at].real ** 2 + spectrum[at].imag ** 2)
-                slices[row, channel * len(spans) + band] = power
+    if events:
+        power = np.maximum(power - _ABOVE_NOISE * column_quantiles(power, 0.2), 0)
+    return power.sum(axis=0) / (power.sum() or 1)

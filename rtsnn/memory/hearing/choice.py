@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from rtsnn.memory.hearing.activity import FAINTEST
+from rtsnn.memory.hearing.analyser import FAINTEST
 from rtsnn.memory.hearing.bands import Bands
 from rtsnn.memory.hearing.events import EventEncoder
+from rtsnn.memory.hearing.series import column_quantiles
 from rtsnn.memory.hearing.states import StateEncoder
 from rtsnn.memory.recordings import Kind, Recordings
 
@@ -21,8 +22,8 @@ def encoder_for(recordings: Recordings, targets: np.ndarray, kind: Kind | None) 
     bands = Bands.for_clips(clips, rate, events=False)
     sample = np.argsort(targets, kind="stable")[:: -(-len(clips) // _SURVEYED_CLIPS)]
     surveyed = [bands.slices(clips[row][: _SURVEYED_WINDOWS * bands.window]) for row in sample]
-    powers = [slices[:, : -bands.channels] for slices in surveyed]
-    means = [slices[:, -bands.channels :] for slices in surveyed]
+    powers = [slices[:, : bands.powers] for slices in surveyed]
+    means = [bands.means(slices) for slices in surveyed]
     moving = _matter([mean - mean.mean(axis=0) for mean in means], powers)
 
     shortest = round(np.clip(_SPAN_S / bands.hop_s, _SHORTEST_SPAN, _USUAL_SPAN))
@@ -49,9 +50,9 @@ def _are_steady(powers: list[np.ndarray], channels: int, span: int) -> bool:
 def _swing_db(powers: np.ndarray, span: int) -> float:
     """How much a clip's broad bands rise and fall from one stretch to another; strong bands count for more."""
     stretches = np.array_split(powers.sum(axis=1), min(max(len(powers) // span, 4), len(powers)))
-    spectra = np.array([stretch.mean(axis=0) for stretch in stretches])
+    spectra = np.array([stretch.sum(axis=0) / len(stretch) for stretch in stretches])
     broad = np.column_stack([part.sum(axis=1) for part in np.array_split(spectra, _BROAD_BANDS, axis=1)]) + FAINTEST
-    swings = 10 * (np.log10(broad.max(axis=0)) - np.log10(np.quantile(broad, 0.1, axis=0)))
+    swings = 10 * (np.log10(broad.max(axis=0)) - np.log10(column_quantiles(broad, 0.1)))
     return float(np.average(swings, weights=np.sqrt(broad.max(axis=0))))
 
 

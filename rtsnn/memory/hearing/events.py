@@ -8,12 +8,17 @@ import numpy as np
 from msgspec.structs import replace
 
 from rtsnn.memory import detectors, retina
-from rtsnn.memory.assemblies import Pool
+from rtsnn.memory.assemblies import kin
 from rtsnn.memory.encoder import require, unset
+from rtsnn.memory.growth import grow_detectors
 from rtsnn.memory.hearing import alignment, pictures
 from rtsnn.memory.hearing.activity import Activity
+from rtsnn.memory.hearing.analyser import summarise
 from rtsnn.memory.hearing.bands import Bands
 from rtsnn.memory.hearing.encoder import LONGEST_SPAN, RecordingEncoder
+from rtsnn.memory.hearing.painting import paint
+from rtsnn.memory.hearing.variants import varied
+from rtsnn.memory.hearing.view import view, view_rows
 
 _PAUSE_S, _SHORTEST_PAUSE, _USUAL_PAUSE = 0.18, 4, 24  # the last two in slices
 _APART = 90  # slices of quiet that part two examples in one clip
@@ -57,16 +62,13 @@ class EventEncoder(RecordingEncoder, frozen=True, tag="events"):
 
     def with_sway(self, slices: np.ndarray, resting: np.ndarray) -> np.ndarray:
         """Count each mean's distance from its `resting` value as power in the lowest band, or a slow push has none."""
-        if not self.signed:
-            return slices
-        channels, swayed = self.bands.channels, slices.copy()
-        swayed[:, : -channels : self.bands.count] += np.square(
-            slices[:, -channels:] - np.median(resting[:, -channels:], axis=0)
-        )
+        bands, swayed = self.bands, slices.copy()
+        swayed[:, : bands.powers : bands.count] += np.square(bands.means(slices) - np.median(bands.means(resting), 0))
+        summarise(swayed, bands.powers)
         return swayed
 
     def varied(self, traces: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        return pictures.varied(traces, self.bands.channels, rng)
+        return varied(traces, self.bands.count, self.bands.channels, rng)
 
     def grown(self, traces: np.ndarray, targets: np.ndarray, rng: np.random.Generator) -> Self:
         sample = rng.permutation(len(traces))[:_GROWTH_PICTURES]
@@ -75,7 +77,7 @@ class EventEncoder(RecordingEncoder, frozen=True, tag="events"):
         inner = max(np.median(pauses[targets == target]) for target in np.unique(targets))
         usual = np.clip(_PAUSE_S / self.bands.hop_s, _SHORTEST_PAUSE, _USUAL_PAUSE)
         pause = round(min(max(usual, 1.5 * inner), self.span / 3))
-        wired = replace(self, pause=pause, weights=detectors.grow(self._leads(traces), rng))
+        wired = replace(self, pause=pause, weights=grow_detectors(self._leads(traces), rng))
         trials = [replace(wired, time_zones=zones) for zones in _TIME_ZONES]
         slips = [trial._slips(traces[:_TRIAL_PICTURES], targets[:_TRIAL_PICTURES]) for trial in trials]
         slips[0] -= 2 * np.sqrt(slips[0])  # another must be better by more than chance
@@ -85,10 +87,10 @@ class EventEncoder(RecordingEncoder, frozen=True, tag="events"):
         return detectors.fire(self._leads(traces), self._banks, (self._band_zones, self.time_zones))
 
     def shown(self, trace: np.ndarray) -> np.ndarray:
-        return pictures.view(trace[None], self.bands.channels, self.signed)[0, ::-1].copy()
+        return self._view(trace[None])[0, ::-1].copy()
 
     def distances(self, trace: np.ndarray, others: np.ndarray) -> np.ndarray:
-        return alignment.distances(trace, others, self.bands.channels)
+        return alignment.distances(trace, others, self.bands.count, self.bands.channels)
 
     def limit(self, spread: float | None) -> float:
         """By the root, since a few examples say little about how far the next will stray."""
@@ -101,29 +103,32 @@ class EventEncoder(RecordingEncoder, frozen=True, tag="events"):
 
     def _pictures(self, clip: np.ndarray, weakest: float) -> list[np.ndarray]:
         # Windows slide onto the clip and off it, as they would in a stream.
-        slices = self.bands.slices(np.pad(clip, ((self.bands.window * 3 // 4,) * 2, (0, 0)), "edge"))
-        slices = self.with_sway(slices, slices[[0, -1]])
-        powers = slices[:, : -self.bands.channels]
-        found = Activity.in_clip(powers)
-        runs = [found.fringed(*run, _USUAL_PAUSE) for run in found.runs(_APART)]
-        energies = np.array([powers[run].sum() for run in runs])
-        strong = np.flatnonzero(energies >= weakest * energies.max())
-        return [pictures.paint(slices[runs[run]], found.background, self.signed) for run in strong]
+        margin, powers = self.bands.window * 3 // 4, self.bands.powers
+        slices = self.bands.slices(np.concatenate([clip[:1].repeat(margin, 0), clip, clip[-1:].repeat(margin, 0)]))
+        if self.signed:
+            slices = self.with_sway(slices, slices[[0, -1]])
+        found = Activity(len(slices), powers)
+        events = [slices[found.fringed(start, stop, _USUAL_PAUSE)] for start, stop in found.in_clip(slices, _APART)]
+        energies = [event[:, :powers].sum() for event in events]
+        least = weakest * max(energies)
+        strong = (event for event, energy in zip(events, energies, strict=True) if energy >= least)
+        return [paint(event, found.background, self.signed) for event in strong]
+
+    def _view(self, traces: np.ndarray) -> np.ndarray:
+        return view(traces, self.bands.count, self.bands.channels, self.signed)
 
     def _leads(self, traces: np.ndarray) -> np.ndarray:
-        images = pictures.view(traces, self.bands.channels, self.signed)
+        images = self._view(traces)
         return retina.edge_leads(images, (images.shape[1] // 2, images.shape[2] // 2), 1)
 
     def _slips(self, traces: np.ndarray, targets: np.ndarray) -> float:
         """How many examples are nearest to one of another class."""
-        codes = self.encode(traces)
-        similarity = Pool(traces, codes, np.empty(0)).similarity(codes)
-        np.fill_diagonal(similarity, -1)
-        return float(np.sum(targets[similarity.argmax(axis=1)] != targets))
+        fellows, _ = kin(self.encode(traces))
+        return float(np.sum(targets[fellows] != targets))
 
-    @property
+    @cached_property
     def _band_zones(self) -> int:
-        cells = pictures.view_rows(self.bands.count, self.bands.channels, self.signed) // 2
+        cells = view_rows(self.bands.count, self.bands.channels, self.signed) // 2
         return min(max(round((cells - 3) / 2.1), 1), _MOST_BAND_ZONES)
 
     @cached_property

@@ -14,21 +14,19 @@ from rtsnn.fhn import checkpoint
 from rtsnn.fhn import denoiser as denoising
 from rtsnn.fhn.denoiser import Denoiser, Footprint
 from rtsnn.memory.classifier import Classifier
-from rtsnn.memory.hearing.activity import loudness
-from rtsnn.memory.hearing.bands import HOPS, LARGEST_SAMPLE, Analyser
+from rtsnn.memory.hearing.analyser import SUMMARIES
+from rtsnn.memory.hearing.bands import HOPS
 from rtsnn.memory.hearing.events import EventEncoder
-from rtsnn.memory.hearing.spotters import MEMORY, EventSpotter, StateSpotter
+from rtsnn.memory.hearing.history import BATCH, SPARE
+from rtsnn.memory.hearing.spotters import EventSpotter, Spotted, StateSpotter
 from rtsnn.memory.hearing.states import StateEncoder
+from rtsnn.memory.hearing.watch import Watch
 from rtsnn.memory.recordings import as_floats, as_rate, check_rates
 from rtsnn.results import Event
-from rtsnn.settings import Settings, parse_settings
+from rtsnn.settings import HIGHEST_AUDIO_HZ, LOWEST_AUDIO_HZ, Settings, parse_settings
 
 _VERSION = 1
-_BATCH = 32  # slices measured at a time
-_FRAME_STEPS, _SLICE_STEPS = 32, 800  # work, in the steps of a denoiser's node
-_AUDIO_RATES = 8_000, 192_000
-_PLACE = np.dtype([(name, np.int64) for name in ("origin", "waiting", "slices", "due")])
-"""The frame at which slice 0 starts, frames not yet measured, slices measured, and slices until the next look."""
+_FRAME_STEPS, _SLICE_STEPS = 8, 200  # work, in the steps of a denoiser's node
 
 
 class _Checkpoint(msgspec.Struct, array_like=True):
@@ -52,6 +50,8 @@ class Listener:
         denoise: run the denoiser ahead. The listener allows for noise by itself, and usually does better without.
     """
 
+    _watch: Watch
+
     def __init__(self, model: Classifier, sample_rate: float | None = None, *, denoise: bool = False) -> None:
         if not isinstance(model, Classifier):
             raise InputError(f"a listener needs a Classifier, not {type(model).__name__}; see Classifier.load")
@@ -62,29 +62,27 @@ class Listener:
             Denoiser.from_settings(_denoiser_settings(self.sample_rate, self.channels)) if denoise else None
         )
         self._lag = self._denoiser.latency if self._denoiser else 0
-        self._frames, self._signature = 0, b""
+        self._signature = b""
         self._adopt()
 
     @property
     def latency(self) -> int:
         """About how many frames after an event ends, or a state begins, it is reported."""
-        return self._spotter.delay * self._analyser.hop + self._analyser.window + self._lag
+        return self._watch.spotter.delay * self._analyser.hop + self._analyser.window + self._lag
 
     def process(self, chunk: ArrayLike) -> list[Event]:
         """Hear a `(frames,)` or `(frames, channels)` chunk, and return the events that it completes."""
-        samples = as_floats(check_chunk(chunk, self.channels)).reshape(-1, self.channels)
+        samples = as_floats(check_chunk(chunk, self.channels))
         if self.model._model is not self._learnt:
             self._adopt()
-        return self._hear(self._denoiser.process(samples) if self._denoiser else samples)
+        spotted = self._watch.hear(self._denoiser.process(samples) if self._denoiser else samples)
+        return self._events(spotted) if spotted else []
 
     def flush(self) -> list[Event]:
         """End the stream: return any event that was still under way, and start afresh from frame 0."""
         events = self.process(np.empty(0))
-        if self._denoiser:
-            events += self._hear(self._denoiser.flush().reshape(-1, self.channels))
-        self._measure()
-        if self._place["slices"]:
-            events += self._look(final=True)
+        delayed = self._watch.hear(self._denoiser.flush()) if self._denoiser else []
+        events += self._events(delayed + self._watch.finish())
         self.reset()
         return events
 
@@ -92,15 +90,13 @@ class Listener:
         """Forget the stream so far."""
         if self._denoiser:
             self._denoiser.reset()
-        self._frames = 0
-        self._start()
+        self._watch = Watch(self._analyser, self._watch.spotter, 0)
 
     def checkpoint(self) -> bytes:
         """The stream's state, for `restore` on a listener with the same settings."""
-        np.nan_to_num(self._samples, copy=False, nan=2 * LARGEST_SAMPLE)  # missing either way, but finite
-        hearing = checkpoint.dump(self._signature, self._state)
+        hearing = checkpoint.dump(self._signature, self._watch.state())
         denoiser = self._denoiser.checkpoint() if self._denoiser else b""
-        return msgspec.msgpack.encode(_Checkpoint(_VERSION, self._stream_name(), self._frames, hearing, denoiser))
+        return msgspec.msgpack.encode(_Checkpoint(_VERSION, self._stream_name(), self._watch.frames, hearing, denoiser))
 
     def restore(self, blob: bytes) -> None:
         """Continue from a checkpoint. If the model has been replaced since, only the count of frames carries over."""
@@ -110,13 +106,12 @@ class Listener:
             raise InputError("that is not a listener's checkpoint; start the stream afresh") from None
         if (saved.version, saved.stream) != (_VERSION, self._stream_name()) or not 0 <= saved.frames < 2**53:
             raise InputError("the checkpoint is from other settings or another version; start the stream afresh")
-        arrays = self._checked(saved) if saved.hearing.startswith(self._signature) else []
+        watch = Watch(self._analyser, self._watch.spotter, saved.frames)
+        if saved.hearing.startswith(self._signature):
+            watch.resume(*checkpoint.load(self._signature, watch.state(), saved.hearing))
         if self._denoiser:
             self._denoiser.restore(saved.denoiser)
-        self._frames = saved.frames
-        self._start()
-        for array, values in zip(self._state, arrays, strict=False):
-            array[...] = values
+        self._watch = watch
 
     def __getstate__(self) -> tuple[Any, ...]:
         return self.model, self.sample_rate, self._denoiser is not None, self.checkpoint()
@@ -133,87 +128,26 @@ class Listener:
         check_rates(self.sample_rate, bands.sample_rate)
         if bands.channels != self.channels:
             raise InputError(f"the model now takes {bands.channels} channel(s), not {self.channels}; listen anew")
-        self._learnt = learnt = self.model._fitted
-        self._labels, judge = learnt.labels, partial(learnt.network.judge, association=self.model.association)
-        self._spotter = (
-            EventSpotter(encoder, judge) if isinstance(encoder, EventEncoder) else StateSpotter(encoder, judge)
-        )
+        self._learnt = self.model._fitted
+        judge = partial(self._learnt.network.judge, association=self.model.association)
+        spotter = EventSpotter(encoder, judge) if isinstance(encoder, EventEncoder) else StateSpotter(encoder, judge)
         form = type(encoder).__name__, encoder.span, bands.sample_rate, bands.window, bands.corners.tolist()
-        signature = _digest(form)
-        if signature != self._signature:
-            self._signature, self._analyser = signature, Analyser(bands, self.sample_rate)
-            self._samples = np.zeros((self._frames_for(_BATCH), self.channels))
-            self._recent = np.zeros((encoder.span, self.channels * (bands.count + 1) + 1))  # slices and their loudness
-            self._state = (np.zeros(1, _PLACE), np.zeros(1, MEMORY), self._samples, self._recent)
-            self._place, self._memory = self._state[0][0], self._state[1][0]
-            self._start()
+        if (signature := _digest(form)) == self._signature:
+            self._watch.spotter = spotter
+        else:
+            self._analyser = bands.analyser(self.sample_rate)
+            self._watch = Watch(self._analyser, spotter, self._watch.frames if self._signature else 0)
+            self._signature = signature
 
-    def _start(self) -> None:
-        for array in self._state:
-            array.fill(0)
-        self._place["origin"], self._place["due"] = self._frames, self._spotter.first_look
+    def _events(self, spotted: list[Spotted]) -> list[Event]:
+        def frame_at(boundary: int) -> int:
+            return max(self._watch.frame_at(boundary) - self._lag, 0)
 
-    def _hear(self, samples: np.ndarray) -> list[Event]:
-        """Samples wait until a look is due, so the work falls at the same frames however they arrive."""
-        events, place = [], self._place
-        while len(samples):
-            waiting, wanted = int(place["waiting"]), self._frames_for(min(int(place["due"]), _BATCH))
-            taken, samples = samples[: wanted - waiting], samples[wanted - waiting :]
-            self._samples[waiting : waiting + len(taken)] = taken
-            place["waiting"] = waiting + len(taken)
-            self._frames += len(taken)
-            if waiting + len(taken) == wanted:
-                self._measure()
-                if place["due"] == 0:
-                    events += self._look(final=False)
-        return events
-
-    def _measure(self) -> None:
-        place, recent = self._place, self._recent
-        waiting = int(place["waiting"])
-        slices = self._analyser.slices(self._samples[:waiting])
-        if count := len(slices):
-            used, kept = count * self._analyser.hop, slices[-len(recent) :]
-            self._samples[: waiting - used] = self._samples[used:waiting]
-            recent[: -len(kept)] = recent[len(kept) :]
-            recent[-len(kept) :, :-1], recent[-len(kept) :, -1] = kept, loudness(kept[:, : -self.channels])
-            place["waiting"], place["slices"], place["due"] = (
-                waiting - used,
-                place["slices"] + count,
-                place["due"] - count,
-            )
-
-    def _look(self, final: bool) -> list[Event]:
-        now = int(self._place["slices"])
-        spotted, self._place["due"] = self._spotter.look(self._memory, self._recent[-now:], now, final)
-        return [
-            Event(self._labels[target], score, self._frame_at(start), self._frame_at(stop))
-            for target, score, start, stop in spotted
-        ]
-
-    def _frame_at(self, boundary: int) -> int:
-        """A slice stands for the hop in the middle of its window."""
-        hop, window = self._analyser.hop, self._analyser.window
-        return max(int(self._place["origin"]) + boundary * hop + (window - hop) // 2 - self._lag, 0)
-
-    def _frames_for(self, slices: int) -> int:
-        return self._analyser.window + (slices - 1) * self._analyser.hop
+        labels = self._learnt.labels
+        return [Event(labels[target], score, frame_at(start), frame_at(stop)) for target, score, start, stop in spotted]
 
     def _stream_name(self) -> bytes:
         return _digest((self.sample_rate, self.channels, self._denoiser is not None))
-
-    def _checked(self, saved: _Checkpoint) -> list[np.ndarray]:
-        arrays = checkpoint.load(self._signature, self._state, saved.hearing)
-        ((origin, waiting, slices, due),), recent = arrays[0].tolist(), arrays[-1]
-        counts_agree = origin + slices * self._analyser.hop + waiting == saved.frames
-        on_schedule = 1 <= due <= len(recent) and waiting < self._frames_for(min(due, _BATCH))
-        powers, others = np.split(recent, [-1 - self.channels], axis=1)
-        in_range = (
-            powers.min() >= 0 and powers.max() < 1e3 * LARGEST_SAMPLE**2 and abs(others).max() < 2 * LARGEST_SAMPLE
-        )
-        if not (counts_agree and on_schedule and in_range):
-            raise InputError(checkpoint.UNREACHABLE)
-        return arrays
 
 
 def footprint(model: Classifier, sample_rate: float, denoise: bool) -> Footprint:
@@ -221,8 +155,8 @@ def footprint(model: Classifier, sample_rate: float, denoise: bool) -> Footprint
     encoder = _encoder_of(model)
     bands = encoder.bands
     check_rates(sample_rate, bands.sample_rate)
-    hop = max(round(bands.hop_s * sample_rate), 1)
-    values = bands.channels * ((_BATCH + HOPS) * hop + encoder.span * (bands.count + 2))
+    hop = bands.hop_at(sample_rate)
+    values = bands.channels * ((BATCH + HOPS) * hop + (encoder.span + SPARE) * (bands.count + 1 + SUMMARIES))
     ahead = denoising.footprint(_denoiser_settings(sample_rate, bands.channels)) if denoise else Footprint(0, 0)
     return Footprint(
         8 * values + ahead.state_bytes, bands.channels * (_FRAME_STEPS + _SLICE_STEPS // hop) + ahead.node_steps
@@ -230,7 +164,7 @@ def footprint(model: Classifier, sample_rate: float, denoise: bool) -> Footprint
 
 
 def _denoiser_settings(sample_rate: float, channels: int) -> Settings:
-    preset = "audio" if _AUDIO_RATES[0] <= sample_rate <= _AUDIO_RATES[1] else "sensor"
+    preset = "audio" if LOWEST_AUDIO_HZ <= sample_rate <= HIGHEST_AUDIO_HZ else "sensor"
     return parse_settings({"preset": preset, "sample_rate": sample_rate, "channels": channels})
 
 

@@ -1,5 +1,7 @@
 """Whether a recording is known: its spikes recall the nearest memories, and their examples are compared with it."""
 
+from math import log
+
 import numpy as np
 
 from rtsnn.memory.assemblies import Pool
@@ -21,24 +23,22 @@ class Resemblance:
         borrowed = [np.median(every)] * _BORROWED if len(every) else []
         self._limits = [encoder.limit(float(np.mean([*own, *borrowed])) if borrowed else None) for own in spreads]
 
-    def of(self, traces: np.ndarray, codes: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        """From 0 to 1, and a half at the limit of each target class."""
-        rows = zip(traces, codes, targets.tolist(), strict=True)
-        excess = [self._distance(trace, code, target) / self._limits[target] for trace, code, target in rows]
-        return 1 / (1 + np.minimum(excess, 100) ** _STEEPNESS)
+    def of(self, trace: np.ndarray, code: np.ndarray, target: int) -> float:
+        """From 0 to 1, and a half at the limit of the target class."""
+        return 1 / (1 + min(self._distance(trace, code, target) / self._limits[target], 100) ** _STEEPNESS)
 
     def penalties(self, trace: np.ndarray, code: np.ndarray, potentials: np.ndarray) -> np.ndarray:
         """The logarithm of how much further each class's memories are than the nearest. Only leaders are asked."""
-        leaders = np.argsort(-potentials, kind="stable")[:_ASKED]
-        distances = np.log([self._distance(trace, code, target) + 1e-3 for target in leaders])
-        penalties = np.full(len(potentials), distances.max())
+        leaders = (-potentials).argsort(kind="stable")[:_ASKED].tolist()
+        distances = [log(self._distance(trace, code, target) + 1e-3) for target in leaders]
+        penalties = np.full(len(potentials), max(distances))
         penalties[leaders] = distances
-        return penalties - distances.min()
+        return penalties - min(distances)
 
     def _distance(self, trace: np.ndarray, code: np.ndarray, target: int) -> float:
         pool = self._pools[target]
-        recalled = np.argsort(-pool.similarity(code[None])[0], kind="stable")[:_RECALLED]
-        return float(self._encoder.distances(trace, pool.traces[recalled]).min())
+        recalled, _ = pool.nearest(code, _RECALLED)
+        return min(self._encoder.distances(trace, pool.traces.take(recalled, axis=0)).tolist())
 
     def _spreads(self, traces: np.ndarray) -> list[float]:
         """With a fixed number of fellows, a class's spread does not shrink as its examples grow in number."""

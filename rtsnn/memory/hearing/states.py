@@ -1,17 +1,21 @@
 """The encoder for states: conditions that last, such as a machine's faults or a person's gait."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from msgspec.structs import replace
 
+from rtsnn.jit import kernel
 from rtsnn.memory.encoder import require
 from rtsnn.memory.features import FeatureEncoder
-from rtsnn.memory.hearing.activity import FAINTEST
+from rtsnn.memory.hearing.analyser import FAINTEST, SUMMARIES, mean_log
 from rtsnn.memory.hearing.bands import Bands
 from rtsnn.memory.hearing.encoder import RecordingEncoder
+from rtsnn.memory.hearing.series import highest
 
+_DB_A_NEPER = 10 / np.log(10)
 _RANGE = 1e-6  # of the mean power: fainter bands are all alike
 _MOST_PIECES = 256  # of one clip
 _SHOWN_DB = 30  # either side of the mean band
@@ -51,17 +55,9 @@ class StateEncoder(RecordingEncoder, frozen=True, tag="states"):
 
     def summary(self, slices: np.ndarray) -> np.ndarray:
         """The trace of one stretch of slices."""
-        channels, count = self.bands.channels, len(slices)
-        powers, averages = slices[:, :-channels], slices.sum(axis=0) / count
-        spectrum, means = averages[:-channels], averages[-channels:]
-        total = spectrum.sum() + FAINTEST
-        floor = _RANGE * total / len(spectrum)
-        shares = 10 * np.log10(spectrum + floor)
-        groups = np.add.reduceat(powers, np.arange(0, len(spectrum), _FLUTTER_BANDS), axis=1) + floor
-        flutter = 10 * (np.log10(groups.sum(axis=0) / count) - np.log10(groups).sum(axis=0) / count)
-        posture = self.signed * _POSTURE_DB * means / np.sqrt(means @ means + total)
-        level = shares.sum() / len(shares)
-        return np.concatenate([shares - level, flutter, posture, [level]])
+        trace = np.empty(self.rows.shape)
+        _sum_up(slices, self.bands.powers, self.signed, np.zeros(slices.shape[1]), np.empty(len(slices)), trace)
+        return trace
 
     def grown(self, traces: np.ndarray, targets: np.ndarray, rng: np.random.Generator) -> Self:
         return replace(self, rows=self.rows.grown(traces, targets, rng))
@@ -74,14 +70,12 @@ class StateEncoder(RecordingEncoder, frozen=True, tag="states"):
 
     def shown(self, trace: np.ndarray) -> np.ndarray:
         """The spectrum as a square image, with a bar for each band."""
-        shares_db = trace[: self.bands.channels * self.bands.count]
+        shares_db = trace[: self.bands.powers]
         heights_db = np.linspace(_SHOWN_DB, -_SHOWN_DB, len(shares_db))[:, None]
         return np.where(heights_db <= shares_db, 255, 0).astype(np.uint8)
 
     def distances(self, trace: np.ndarray, others: np.ndarray) -> np.ndarray:
-        squares, postures = np.square(others - trace), -1 - self.bands.channels
-        spectral = squares[:, :postures].sum(axis=1) / (self.bands.channels * self.bands.count)
-        return np.sqrt(spectral + squares[:, postures:-1].sum(axis=1) + _LEVEL_WEIGHT**2 * squares[:, -1])
+        return np.sqrt(np.square(others - trace) @ self._importance)
 
     def limit(self, spread: float | None) -> float:
         return float(np.hypot(_TOLERANCE * (_USUAL_SPREAD_DB if spread is None else spread), _ALLOWANCE_DB))
@@ -91,7 +85,46 @@ class StateEncoder(RecordingEncoder, frozen=True, tag="states"):
         require(self.rows.shape == (_features(self.bands),), "number of features")
         self.rows.check()
 
+    @cached_property
+    def _importance(self) -> np.ndarray:
+        """What the square of each feature's difference counts for."""
+        importance = np.full(self.rows.shape, 1 / self.bands.powers)
+        importance[-1 - self.bands.channels :] = [1] * self.bands.channels + [_LEVEL_WEIGHT**2]
+        return importance
+
 
 def _features(bands: Bands) -> int:
-    count = bands.channels * bands.count
-    return count + -(-count // _FLUTTER_BANDS) + bands.channels + 1
+    return bands.powers + -(-bands.powers // _FLUTTER_BANDS) + bands.channels + 1
+
+
+@kernel
+def _sum_up(
+    slices: np.ndarray, powers: int, signed: bool, averages: np.ndarray, group: np.ndarray, trace: np.ndarray
+) -> None:
+    share = 1 / len(slices)
+    for at in range(len(slices)):
+        for column in range(len(averages)):
+            averages[column] += share * slices[at, column]
+    spectrum, means = averages[:powers], averages[powers:-SUMMARIES]
+    total = spectrum.sum() + FAINTEST
+    floor = _RANGE * total / powers
+
+    shares, flutters, postures = trace[:powers], trace[powers:], trace[-1 - len(means) :]
+    for band in range(powers):
+        shares[band] = _DB_A_NEPER * np.log(spectrum[band] + floor)
+    trace[-1] = level = shares.mean()
+    for band in range(powers):
+        shares[band] -= level
+
+    # Flutter is the ratio of a group's arithmetic mean over time to its geometric mean.
+    for index, first in enumerate(range(0, powers, _FLUTTER_BANDS)):
+        group[:] = floor
+        for band in range(first, min(first + _FLUTTER_BANDS, powers)):
+            for at in range(len(slices)):
+                group[at] += slices[at, band]
+        flutters[index] = _DB_A_NEPER * (np.log(group.mean()) - mean_log(group, highest(group)))
+
+    for mean in means:
+        total += mean**2
+    for channel, mean in enumerate(means):
+        postures[channel] = signed * _POSTURE_DB * mean / np.sqrt(total)

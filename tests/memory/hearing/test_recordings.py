@@ -5,7 +5,7 @@ import pytest
 from sklearn.model_selection import cross_val_score
 
 from rtsnn import Classifier, InputError
-from rtsnn.memory.hearing.bands import Analyser, Bands
+from rtsnn.memory.hearing.bands import Bands
 from tests import recordings as made
 from tests.examples import blobs
 from tests.recordings import CALLS, RATE, amid, call, call_model, clips, machine_model
@@ -39,10 +39,12 @@ def test_bands_crowd_where_the_recordings_have_their_power():
 @pytest.mark.parametrize("rate", [8000, 11_025, 48_000])
 def test_bands_measure_a_tone_and_an_offset_alike_at_any_rate(rate):
     bands = Bands(8000.0, 1, 256, np.linspace(0, 4000, 11))
-    slices = Analyser(bands, rate).slices(5 + 2 * np.sin(2 * np.pi * 1000 * np.arange(rate)[:, None] / rate))
+    analyser = bands.analyser(rate)
+    slices = np.empty((analyser.count(rate), analyser.width))
+    analyser.measure(5 + 2 * np.sin(2 * np.pi * 1000 * np.arange(rate)[:, None] / rate), slices)
     # A sine's half of the spectrum holds its amplitude squared over 4, times the Hann window's width of 1.5 bins.
-    np.testing.assert_allclose(slices[:, :-1].mean(axis=0), [0, 0.75, 0.75, 0, 0, 0, 0, 0, 0], atol=0.01)
-    np.testing.assert_allclose(slices[:, -1], 5, atol=1e-3)
+    np.testing.assert_allclose(slices[:, :9].mean(axis=0), [0, 0.75, 0.75, 0, 0, 0, 0, 0, 0], atol=0.01)
+    np.testing.assert_allclose(bands.means(slices), 5, atol=1e-3)
 
 
 def test_gain_type_silence_and_rate_do_not_change_the_answer():
