@@ -45,9 +45,9 @@ class Column:
 
 def describe_columns(grid: Cells, layout: Layout) -> list[Column]:
     polled = _poll(grid).trimmed()
-    numbers = NumberFormat(_decimal_mark(polled, layout.separator))
-    mostly_numbers = np.isfinite(numbers.read(polled)).sum(axis=0) > len(polled) / 2
-    formats = [numbers if sure else _format(grid[:, index], numbers) for index, sure in enumerate(mostly_numbers)]
+    spellings = [NumberFormat(mark) for mark in _decimal_marks(polled, layout.separator)]
+    are_usual = np.isfinite(spellings[0].read(polled)).sum(axis=0) > 0.95 * len(polled)
+    formats = [spellings[0] if usual else _format(grid[:, index], spellings) for index, usual in enumerate(are_usual)]
     names = layout.names or list(map(_label, polled[0].tolist()))
     if len(names) == layout.width - 1 and _names_rows(polled[polled[:, -1].lengths > 0, 0]):
         names = ["", *names]  # R leaves its column of row names out of the header
@@ -59,22 +59,28 @@ def _poll(cells: Cells) -> Cells:
     return cells[:: max(len(cells) // _CELLS_POLLED, 1)]
 
 
-def _decimal_mark(polled: Cells, separator: bytes) -> str:
-    if not pc.any(pc.match_substring(polled.array(), ",")).as_py():
+def _decimal_marks(polled: Cells, separator: bytes) -> str:
+    """The table's own mark first, then one that a column from elsewhere may have."""
+    if not polled.contain(",").any():
         return "."
     points, commas = (polled.matches(number_pattern(mark)).sum() for mark in ".,")
-    return "," if commas > points or (commas == points and separator != b",") else "."
+    if separator == b",":
+        return ",." if commas > points else "."
+    return ",." if commas >= points else ".,"
 
 
-def _format(column: Cells, numbers: NumberFormat) -> NumberFormat | DateFormat | None:
+def _format(column: Cells, spellings: list[NumberFormat]) -> NumberFormat | DateFormat | None:
     """What at least half of a column's filled cells hold."""
     column = column.trimmed()
-    cells = _poll(column[column.lengths > 0])
-    filled = cells[~cells.matches(ABSENT)]
-    if 2 * np.isfinite(numbers.read(filled)).sum() >= max(len(filled), 1):
+    column = column[column.lengths > 0]
+    polled = _poll(column)
+    filled = polled[~polled.matches(ABSENT)]
+    readable = {spelling: np.isfinite(spelling.read(filled)).sum() for spelling in spellings}
+    numbers = max(readable, key=readable.__getitem__)
+    if 2 * readable[numbers] >= max(len(filled), 1):
         return numbers
     if 2 * filled.matches(STAMP).sum() > len(filled):
-        return DateFormat.fitting(column[column.lengths > 0])
+        return DateFormat.fitting(column)
     units = pc.extract_regex(filled.array(), f"^{number_pattern(numbers.decimal)}(?P<unit>{UNIT})$").flatten()[0]
     commonest = Counter(units.drop_null().to_pylist()).most_common(1)
     return replace(numbers, unit=commonest[0][0]) if commonest and 2 * commonest[0][1] > len(filled) else None

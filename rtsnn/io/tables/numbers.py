@@ -44,20 +44,26 @@ class NumberFormat:
             cells = cells.narrowed(0, cells.contain(rf"\Q{self.unit}\E$") * len(self.unit.encode()))
         return cells.read(pa.float64(), _read_dressed)
 
-    def rewrite(self, cells: Cells, values: np.ndarray) -> list[memoryview]:
-        """The text with a list of its cells given new values. They keep their quotes, padding, labels and units."""
-        numbers = cells.trimmed()
-        if not numbers.look_bare().all():
-            around = f"(?s)^(?P<lead>(?:{LABEL})?).*?(?P<trail>(?:{UNIT})?)$"
-            numbers = numbers.narrowed(*map(arrow.lengths, pc.extract_regex(numbers.array(), around).flatten()))
-        # More significant digits than the old number had.
-        digits = np.clip(numbers.trimmed("+-0.,", "").lengths + 1, _MIN_DIGITS, _MAX_DIGITS)
-        with np.errstate(all="ignore"):
-            places = digits - 1 - np.floor(np.log10(np.abs(values)))
-            scale = 10 ** np.abs(places)
-            rounded = np.where(places >= 0, np.rint(values * scale) / scale, np.rint(values / scale) * scale)
-        spelt = arrow.from_numpy(np.where(np.isfinite(rounded), rounded, values)).cast(pa.string())
-        return numbers.overwritten(spelt if self.decimal == "." else pc.replace_substring(spelt, ".", ","))
+
+def rewrite(cells: Cells, values: np.ndarray, commas: np.ndarray) -> list[memoryview]:
+    """The text with a list of its cells given new values. They keep their quotes, padding, labels and units.
+
+    `commas` says which cells get a decimal comma.
+    """
+    numbers = cells.trimmed()
+    if not numbers.look_bare().all():
+        around = f"(?s)^(?P<lead>(?:{LABEL})?).*?(?P<trail>(?:{UNIT})?)$"
+        numbers = numbers.narrowed(*map(arrow.lengths, pc.extract_regex(numbers.array(), around).flatten()))
+    # More significant digits than the old number had.
+    digits = np.clip(numbers.trimmed("+-0.,", "").lengths + 1, _MIN_DIGITS, _MAX_DIGITS)
+    with np.errstate(all="ignore"):
+        places = digits - 1 - np.floor(np.log10(np.abs(values)))
+        scale = 10 ** np.abs(places)
+        rounded = np.where(places >= 0, np.rint(values * scale) / scale, np.rint(values / scale) * scale)
+    spelt = arrow.from_numpy(np.where(np.isfinite(rounded), rounded, values)).cast(pa.string())
+    if commas.any():
+        spelt = pc.if_else(arrow.from_numpy(commas), pc.replace_substring(spelt, ".", ","), spelt)
+    return numbers.overwritten(spelt)
 
 
 def _read_dressed(cells: Cells) -> np.ndarray:

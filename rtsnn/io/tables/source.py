@@ -11,7 +11,7 @@ from rtsnn.io.tables.clock import Clock, epoch_unit, likely_unit, stated_rate, s
 from rtsnn.io.tables.columns import Column
 from rtsnn.io.tables.dates import DAY_S
 from rtsnn.io.tables.misreadings import check_misreadings
-from rtsnn.io.tables.numbers import NumberFormat
+from rtsnn.io.tables.numbers import NumberFormat, rewrite
 from rtsnn.io.tables.roles import ROWS_TO_JUDGE, Doubts, assign_roles
 from rtsnn.io.tables.table import Batch, Table
 
@@ -80,8 +80,9 @@ class TableSource(Source):
     def rewriter(self, file: BinaryIO) -> Write:
         """Start a copy of this table in which only the signal cells differ."""
         file.write(self._table.layout.preamble)
-        order, numbers = np.argsort(self._signals), self._roles.signals[0].format
-        assert isinstance(numbers, NumberFormat)
+        order = np.argsort(self._signals)
+        formats = [self._roles.signals[place].format for place in order]
+        commas = np.array([isinstance(form, NumberFormat) and form.decimal == "," for form in formats])
 
         def write(block: Block, cleaned: np.ndarray) -> None:
             changed = np.isfinite(cleaned) & np.isfinite(block.samples) & (cleaned != block.samples)
@@ -89,7 +90,7 @@ class TableSource(Source):
                 changed &= ~self._doubts.spare(block.samples)
             changed, cleaned = changed.take(order, axis=1), cleaned.take(order, axis=1)
             cells = block.origin.take(sorted(self._signals), axis=1)[changed]
-            file.writelines(numbers.rewrite(cells, cleaned[changed]))
+            file.writelines(rewrite(cells, cleaned[changed], np.tile(commas, (len(changed), 1))[changed]))
             file.flush()
 
         return write
