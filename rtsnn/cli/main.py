@@ -1,6 +1,7 @@
 """Pick a subcommand, run it, and turn a refusal into one line."""
 
 import argparse
+import io
 import logging
 import signal
 import sys
@@ -66,6 +67,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         compiling = logging.getLogger("rtsnn.jit")
         compiling.handlers, compiling.propagate = [logging.StreamHandler()], False
         compiling.setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a label may not fit the locale
     unwind_on_signal()
     try:
         command.run(args)

@@ -1,8 +1,10 @@
 """`rtsnn train`, `evaluate`, `classify` and `teach`, on each kind of data."""
 
 import gzip
+import io
 import json
 import struct
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -87,6 +89,19 @@ def test_a_column_of_words_is_a_feature(rtsnn):
     assert "100.00%" in rtsnn("train a.csv --out m")
     write_table("b.csv", {"colour": ["blue", "RED"], "size": [0.1, 0.2]})
     assert [line.split()[1] for line in rtsnn("classify b.csv --model m").splitlines()] == ["2", "1"]
+
+
+def test_a_note_that_never_changes_is_not_taken_for_the_label(rtsnn):
+    write_table("a.csv", features() | {"animal": NAMES, "note": ["checked"] * len(NAMES)})
+    assert json.loads(rtsnn("train a.csv --out m --json"))["classes"] == ["ant", "bee", "cat"]
+
+
+def test_a_label_that_the_locale_cannot_spell_is_escaped(rtsnn, monkeypatch):
+    Classifier().fit([[0.5], [1.5]], ["rosé", "red"]).save("m")
+    np.save("one.npy", [0.5])
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(printed := io.BytesIO(), "ascii", write_through=True))
+    rtsnn("classify one.npy --model m")
+    assert rb"ros\xe9" in printed.getvalue()
 
 
 def test_a_label_in_another_letter_case_is_the_same_label(rtsnn):

@@ -64,6 +64,7 @@ def _label_column(table: LoadedTable, wanted: Wanted) -> int:
     if len(spare) == 1:
         return spare[0]
     words = [column for column in spare if column not in table.numeric and _categories(table, column)]
+    words = [column for column in words if len(_categories(table, column)) > 1] or words
     if len(words) == 1:
         return words[0]
     ends = [column for column in {0, len(table.names) - 1} if 0 < len(_categories(table, column)) <= _MOST_CATEGORIES]

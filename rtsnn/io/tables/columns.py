@@ -92,4 +92,5 @@ def _label(cell: bytes) -> str:
 
 
 def _names_rows(cells: Cells) -> bool:
-    return len(set(cells.tolist())) == len(cells) > 0 and bool(cells.contain(r"^\d+$|[A-Za-z]").all())
+    """Whether nearly all are distinct, and are whole numbers or words."""
+    return len(set(cells[cells.contain(r"^\d+$|[A-Za-z]")].tolist())) > 0.9 * len(cells)
