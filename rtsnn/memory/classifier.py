@@ -15,7 +15,7 @@ from rtsnn.memory.estimator import Estimator
 from rtsnn.memory.examples import MAX_CLASSES, accuracy, as_example, as_labels, check_same_kind
 from rtsnn.memory.hearing.encoder import RecordingEncoder
 from rtsnn.memory.model import Model, Settings
-from rtsnn.memory.network import Block, Lesson, Progress, in_blocks, unwatched
+from rtsnn.memory.network import BLOCK, Block, Lesson, Progress, in_blocks, unwatched
 from rtsnn.memory.recall import recall
 from rtsnn.memory.recordings import AnyExamples, Kind
 from rtsnn.results import Match, Recollection
@@ -41,7 +41,7 @@ class Classifier(Estimator):
         seed: for every random choice, so that the same lessons give the same model.
         k: how much the log rule weakens a rival output, from 0 to 1.
         association: whether remembered examples help to decide a doubtful image.
-        n_jobs: threads for a large batch; by default, one a core.
+        n_jobs: the most threads for a large batch; by default, and at most, one a core.
     """
 
     _model: Model | None = None
@@ -93,9 +93,7 @@ class Classifier(Estimator):
 
     def classify(self, example: AnyExamples, *, sample_rate: float | None = None) -> Match:
         """The label of one example, how sure it is, the runners-up, and whether the example is familiar at all."""
-        learnt = self._fitted
-        examples = intake.arranged(self._batch(example, sample_rate, one=True), learnt)
-        return self._matches(learnt.network.encoder.trace(examples))[0]
+        return self._in_blocks(self._matches, example, sample_rate, one=True)[0][0]
 
     def classify_many(self, examples: AnyExamples, *, sample_rate: float | None = None) -> list[Match]:
         """`classify` for each example, at the speed of a batch."""
@@ -188,7 +186,8 @@ class Classifier(Estimator):
             raise InputError(f"bad classifier setting: {str(error).replace('$.', '')}") from None
 
     def _threads(self) -> int:
-        return self.n_jobs if self.n_jobs is not None and self.n_jobs > 0 else usable_cores()
+        cores = usable_cores()
+        return min(self.n_jobs, cores) if self.n_jobs is not None and self.n_jobs > 0 else cores
 
     def _learn(self, known: Model | None, batch: intake.Batch, labels: ArrayLike, progress: Progress | None) -> Self:
         settings = self._settings(known)
@@ -211,11 +210,13 @@ class Classifier(Estimator):
         return intake.as_batch(given, self._model, self.sample_rate if sample_rate is None else sample_rate, one=one)
 
     def _in_blocks(
-        self, work: Callable[[np.ndarray], Block], given: AnyExamples, sample_rate: float | None
+        self, work: Callable[[np.ndarray], Block], given: AnyExamples, sample_rate: float | None, one: bool = False
     ) -> list[Block]:
         """Apply `work` to the traces of the examples."""
         trace = self._fitted.network.encoder.trace
-        examples = intake.arranged(self._batch(given, sample_rate), self._fitted)
+        examples = intake.arranged(self._batch(given, sample_rate, one), self._fitted)
+        if len(examples) <= BLOCK:
+            return [work(trace(examples))]
         return list(in_blocks(lambda block: work(trace(block)), examples, self._threads()))
 
     def _evidence(self, examples: AnyExamples, sample_rate: float | None) -> np.ndarray:

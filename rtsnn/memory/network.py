@@ -22,7 +22,7 @@ Block = TypeVar("Block")
 Progress = Callable[[str, int, int], None]  # a stage's name, the examples done, and how many it has
 
 BLOCK = 512  # examples that go through the layers together, and stay in the cache
-_TURN = 8 * BLOCK
+_TURN = 8 * BLOCK  # examples between two reports of progress
 _RANKED = 4  # classes in a verdict
 _FEWEST_REHEARSED = 500  # old assemblies a pass
 _CALIBRATION_EXAMPLES = 2000
@@ -52,15 +52,15 @@ def unwatched(stage: str, done: int, total: int) -> None:
 
 
 def in_blocks(work: Callable[[Any], Block], rows: np.ndarray | list[np.ndarray], threads: int) -> Iterator[Block]:
-    """Apply `work` to successive blocks of rows, `threads` at a time."""
+    """Apply `work` to successive blocks of rows. Threads meet after each turn, so that Ctrl-C is not kept waiting."""
 
-    def work_on(blocks: list[Any], share: slice) -> list[Block]:
-        return [work(block) for block in blocks[share]]
+    def work_on(turn: np.ndarray | list[np.ndarray], share: slice) -> list[Block]:
+        own = turn[share]
+        return [work(own[start : start + BLOCK]) for start in range(0, len(own), BLOCK)]
 
-    every = [rows[start : start + BLOCK] for start in range(0, len(rows), BLOCK)]
-    for first in range(0, len(every), threads):
-        blocks = every[first : first + threads]
-        yield from chain.from_iterable(share_out(partial(work_on, blocks), len(blocks), 1))
+    for first in range(0, len(rows), threads * _TURN):
+        turn = rows[first : first + threads * _TURN]
+        yield from chain.from_iterable(share_out(partial(work_on, turn), len(turn), -(-len(turn) // threads)))
 
 
 class Verdict(NamedTuple):

@@ -111,7 +111,7 @@ def _list_quiet(slices: np.ndarray, levels: np.ndarray, scratch: np.ndarray, qui
 def _average(slices: np.ndarray, chosen: np.ndarray, scratch: np.ndarray, means: np.ndarray) -> None:
     unit = FAINTEST
     for at in chosen:
-        unit = max(unit, slices[at, PEAK])
+        unit += slices[at, PEAK]
     for band in range(0, len(means), WIDTH):
         sums = splat(0)
         for at in chosen:

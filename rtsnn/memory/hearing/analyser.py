@@ -164,11 +164,11 @@ def summarise(slices: np.ndarray, powers: int) -> None:
     for at in range(len(slices)):
         row = slices[at]
         peak = highest(row[:powers])
-        row[LOUDNESS], row[PEAK] = mean_log(row[:powers], peak), peak
+        row[LOUDNESS], row[PEAK] = _mean_log(row[:powers], peak), peak
 
 
 @helper
-def mean_log(powers: np.ndarray, peak: float) -> float:
+def _mean_log(powers: np.ndarray, peak: float) -> float:
     """The mean logarithm of powers up to `peak`, where none counts as `FAINTEST`."""
     unit, logs, heard = peak + FAINTEST, splat(0), splat(0)
     for at in range(0, len(powers), WIDTH):

@@ -32,7 +32,7 @@ def highest(values: np.ndarray) -> float:
     """0 at the least."""
     peak = 0.0
     for value in values:
-        peak = max(peak, value)
+        peak = value if value > peak else peak  # one instruction, where `max` takes several to look for NaN
     return peak
 
 

@@ -7,13 +7,12 @@ from typing import Self
 import numpy as np
 from msgspec.structs import replace
 
-from rtsnn.jit import kernel
+from rtsnn.jit import helper, kernel
 from rtsnn.memory.encoder import require
 from rtsnn.memory.features import FeatureEncoder
-from rtsnn.memory.hearing.analyser import FAINTEST, SUMMARIES, mean_log
+from rtsnn.memory.hearing.analyser import FAINTEST, SUMMARIES
 from rtsnn.memory.hearing.bands import Bands
 from rtsnn.memory.hearing.encoder import RecordingEncoder
-from rtsnn.memory.hearing.series import highest
 
 _DB_A_NEPER = 10 / np.log(10)
 _RANGE = 1e-6  # of the mean power: fainter bands are all alike
@@ -116,15 +115,25 @@ def _sum_up(
     for band in range(powers):
         shares[band] -= level
 
-    # Flutter is the ratio of a group's arithmetic mean over time to its geometric mean.
     for index, first in enumerate(range(0, powers, _FLUTTER_BANDS)):
         group[:] = floor
         for band in range(first, min(first + _FLUTTER_BANDS, powers)):
             for at in range(len(slices)):
                 group[at] += slices[at, band]
-        flutters[index] = _DB_A_NEPER * (np.log(group.mean()) - mean_log(group, highest(group)))
+        flutters[index] = _flutter_db(group)
 
     for mean in means:
         total += mean**2
     for channel, mean in enumerate(means):
         postures[channel] = signed * _POSTURE_DB * mean / np.sqrt(total)
+
+
+@helper
+def _flutter_db(powers: np.ndarray) -> float:
+    """The arithmetic mean over the geometric. It needs float64: a feature that hardly varies is magnified later."""
+    gain, product, logs = 1 / powers.mean(), 1.0, 0.0
+    for power in powers:
+        product *= power * gain
+        if not 1e-200 < product < 1e200:
+            product, logs = 1.0, logs + np.log(product)
+    return -_DB_A_NEPER * (logs + np.log(product)) / len(powers)

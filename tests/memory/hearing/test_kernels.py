@@ -186,7 +186,7 @@ def test_alignment(rng, bands, channels, others):
 
 @SHAPES
 def test_the_summary_of_a_state(rng, bands, channels):
-    slices, powers, means = bursts(rng, 29, bands, channels)
+    slices, powers, means = bursts(rng, 290, bands, channels)
     spectrum, means = powers.mean(axis=0), means.mean(axis=0)
     shares = 10 * np.log10(spectrum + 1e-6 * spectrum.mean())
     groups = np.add.reduceat(powers, range(0, len(spectrum), 4), axis=1) + 1e-6 * spectrum.mean()
@@ -194,8 +194,8 @@ def test_the_summary_of_a_state(rng, bands, channels):
     expected = np.r_[
         shares - shares.mean(), flutter, 10 * means / np.sqrt(means @ means + spectrum.sum()), shares.mean()
     ]
-    encoder = StateEncoder.for_bands(Bands(8000.0, channels, 256, np.linspace(0, 4000, bands + 2)), True, 29)
-    assert np.allclose(encoder.summary(slices), expected, atol=1e-4)
+    encoder = StateEncoder.for_bands(Bands(8000.0, channels, 256, np.linspace(0, 4000, bands + 2)), True, 290)
+    assert np.allclose(encoder.summary(slices), expected, rtol=0, atol=1e-10)
 
 
 @pytest.mark.parametrize("count", [1, 6, 13])
