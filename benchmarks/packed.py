@@ -5,7 +5,6 @@ import re
 import tempfile
 
 import numba
-import numpy as np
 from numba.core.dispatcher import Dispatcher
 
 from benchmarks.report import heading, row
@@ -17,15 +16,11 @@ SCALAR = re.compile(r"^\t(?:v(?:add|sub|mul|div|fn?m|min|max)\w*s[sd]|popcnt\w*)
 
 
 def run_everything() -> None:
-    import rtsnn
-    from rtsnn.fhn.denoiser import warm_up
+    from rtsnn.fhn import denoiser  # only now, since a kernel settles on its cache when it is imported
+    from rtsnn.memory import warmup
 
-    warm_up()
-    random, labels = np.random.default_rng(0), np.arange(20) % 2
-    images, clips = random.random((20, 28, 28)), [np.pad(random.normal(size=2000), 2000) for _ in labels]
-    for preset, examples in ("standard", images), ("patent", images), ("standard", images[:, 0]):
-        rtsnn.Classifier(preset).fit(examples, labels).recall(examples[0])
-    rtsnn.Listener(rtsnn.Classifier(sample_rate=8000).fit(clips, labels)).process(np.concatenate(clips))
+    denoiser.warm_up()
+    warmup.warm_up()
 
 
 def main() -> None:

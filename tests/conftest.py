@@ -3,7 +3,8 @@ import signal
 
 import pytest
 
-from rtsnn.fhn.denoiser import warm_up
+from rtsnn.fhn import denoiser
+from rtsnn.memory import warmup
 
 # A shell starts background jobs with Ctrl-C ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -12,7 +13,8 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 @pytest.fixture(scope="session", autouse=True)
 def compiled_kernels():
     """Compile once, so that no test waits for it or sees a command announce it."""
-    warm_up()
+    denoiser.warm_up()
+    warmup.warm_up()
 
 
 @pytest.hookimpl(wrapper=True)

@@ -9,7 +9,7 @@ from rtsnn.errors import InputError
 
 TypeName = Literal["float32", "float64", "int16", "int32", "int64", "uint8", "uint16"]
 _TYPES = {name: np.dtype(f"<{np.dtype(name).char}") for name in get_args(TypeName)}
-_NAMES = {dtype.newbyteorder(order): name for name, dtype in _TYPES.items() for order in "<>"}
+_NAMES = {np.dtype(order + dtype.char): name for name, dtype in _TYPES.items() for order in "<>"}
 
 
 class Array(Struct, forbid_unknown_fields=True, gc=False):

@@ -15,6 +15,7 @@ from rtsnn.memory.classifier import Classifier
 from rtsnn.memory.examples import Examples
 from rtsnn.memory.recordings import Recordings
 from rtsnn.memory.store import Store, sole_teacher
+from rtsnn.memory.warmup import warm_up
 from rtsnn.protocol import classifier as wire
 from rtsnn.protocol.arrays import Array
 from rtsnn.protocol.errors import DaemonError, DeniedError, LimitError
@@ -48,11 +49,7 @@ class ClassifierService(Service):
         return self._store.hash
 
     def warm_up(self) -> None:
-        images, labels = np.random.default_rng(0).integers(256, size=(2, 28, 28), dtype=np.uint8), [0, 1]
-        for preset, examples in ("standard", images), ("standard", images[:, 0]), ("patent", images):
-            Classifier(preset).fit(examples, labels).classify(examples[0])
-        sound = Classifier(sample_rate=8000, kind="events").fit(images.reshape(2, -1), labels)
-        sound.classify(images[0].ravel())
+        warm_up()
 
     def plan_stream(self, settings: dict[str, Any]) -> Blueprint:
         return plan_listener(self._store, settings)

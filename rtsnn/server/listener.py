@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from rtsnn.errors import InputError
 from rtsnn.memory.hearing.listener import Listener, footprint
@@ -34,6 +35,9 @@ class _HostedListener:
     def __init__(self, store: Store, settings: ListenerSettings) -> None:
         self._store = store
         self._listener = Listener(store.classifier, settings.sample_rate, denoise=settings.denoise)
+        if settings.denoise:  # its kernel may have to compile, and this is a worker rather than the serving loop
+            self._listener.process(np.zeros((1, settings.channels)))
+            self._listener.reset()
         self.latency = self._listener.latency
 
     def apply(self, step: Step) -> Result:
