@@ -66,7 +66,7 @@ class _Cache(FunctionCache):
 
 @cache
 def _announce() -> None:
-    logging.getLogger(__name__).info("compiling for this machine, which takes a few seconds on the first run only")
+    logging.getLogger(__name__).info("compiling for this machine, which takes up to a minute on the first run only")
 
 
 @cache

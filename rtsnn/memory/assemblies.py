@@ -8,6 +8,7 @@ import numpy as np
 from rtsnn.jit import kernel
 from rtsnn.memory import bits
 from rtsnn.memory.encoder import Encoder, Part, require, require_array
+from rtsnn.memory.ranking import leaders
 
 _FEWEST, _USUAL, _MOST = 5, 300, 1000  # assemblies a class
 _CLASS_BYTES, _MODEL_BYTES = 700_000, 48 << 20
@@ -41,8 +42,7 @@ class Pool(Part, frozen=True):
     def nearest(self, code: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
         """Up to `count` assemblies and their similarities, the nearest first."""
         similarity = self.similarity(code)
-        assemblies = np.empty(min(count, len(similarity)), np.int64)
-        _rank(similarity, assemblies)
+        assemblies = leaders(similarity, count)
         return assemblies, similarity[assemblies]
 
     def check(self, encoder: Encoder) -> None:
@@ -84,19 +84,6 @@ def _pair_off(codes: np.ndarray, gains: np.ndarray, fellows: np.ndarray, kinship
             for one, other in (later, earlier), (earlier, later):
                 if similarity > kinship[one]:
                     fellows[one], kinship[one] = other, similarity
-
-
-@kernel
-def _rank(values: np.ndarray, leaders: np.ndarray) -> None:
-    """The start of `argsort(-values, kind="stable")`."""
-    for at, value in enumerate(values):
-        place = min(at, len(leaders))
-        while place and value > values[leaders[place - 1]]:
-            if place < len(leaders):
-                leaders[place] = leaders[place - 1]
-            place -= 1
-        if place < len(leaders):
-            leaders[place] = at
 
 
 def choose(codes: np.ndarray, fresh: np.ndarray, room: int, rng: np.random.Generator) -> np.ndarray:

@@ -19,6 +19,7 @@ from rtsnn.memory.network import BLOCK, Block, Lesson, Progress, in_blocks, unwa
 from rtsnn.memory.recall import recall
 from rtsnn.memory.recordings import AnyExamples, Kind
 from rtsnn.results import Match, Recollection
+from rtsnn.settings import in_words
 
 
 class NotFittedError(InputError, AttributeError):
@@ -183,7 +184,7 @@ class Classifier(Estimator):
         try:
             return msgspec.convert(given, Settings)
         except msgspec.ValidationError as error:
-            raise InputError(f"bad classifier setting: {str(error).replace('$.', '')}") from None
+            raise InputError(f"bad classifier setting: {in_words(error)}") from None
 
     def _threads(self) -> int:
         cores = usable_cores()

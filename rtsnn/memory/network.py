@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from itertools import chain
-from math import exp
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -17,6 +16,7 @@ from rtsnn.memory.encoder import Encoder, Part, require, require_array
 from rtsnn.memory.familiarity import Familiarity
 from rtsnn.memory.hearing.encoder import RecordingEncoder
 from rtsnn.memory.hearing.resemblance import Resemblance
+from rtsnn.memory.ranking import likeliest
 
 Block = TypeVar("Block")
 Progress = Callable[[str, int, int], None]  # a stage's name, the examples done, and how many it has
@@ -86,15 +86,12 @@ class Network(Part, frozen=True, tag_field="preset"):
         raise NotImplementedError
 
     def judge(self, traces: np.ndarray, association: bool) -> list[Verdict]:
-        """A verdict on each trace. For the one trace of a query, plain floats are much quicker than NumPy."""
         codes, evidence = self.respond(traces, association)
-        verdicts = []
-        for row, logs in enumerate(evidence.tolist()):
-            targets = sorted(range(len(logs)), key=logs.__getitem__, reverse=True)[:_RANKED]
-            odds = [exp(log - logs[targets[0]]) for log in logs]
-            whole, familiarity = sum(odds), self.familiarity.of(traces[row], codes[row], targets[0])
-            verdicts.append(Verdict(targets, [odds[target] / whole for target in targets], familiarity))
-        return verdicts
+        ranked, probabilities = likeliest(evidence, _RANKED)
+        return [
+            Verdict(targets, chances, self.familiarity.of(traces[row], codes[row], targets[0]))
+            for row, (targets, chances) in enumerate(zip(ranked.tolist(), probabilities.tolist(), strict=True))
+        ]
 
     def _default_passes(self, examples: int) -> int:
         raise NotImplementedError

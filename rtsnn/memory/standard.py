@@ -14,6 +14,7 @@ from rtsnn.memory.hearing.resemblance import Resemblance
 from rtsnn.memory.hearing.states import StateEncoder
 from rtsnn.memory.images import ImageEncoder
 from rtsnn.memory.network import Lesson, Network
+from rtsnn.memory.ranking import leaders
 
 _CANDIDATES = 3  # classes whose assemblies are asked
 _REACH = 1.5 * outputs.MARGIN  # how far behind the leader such a class may be
@@ -45,7 +46,7 @@ class StandardNetwork(Network, frozen=True, tag="standard"):
 
     def _echo(self, code: np.ndarray, potentials: np.ndarray) -> np.ndarray:
         """The output potentials when the assemblies nearest a code fire their neurons again."""
-        candidates = (-potentials).argsort(kind="stable")[:_CANDIDATES].tolist()
+        candidates = leaders(potentials, _CANDIDATES).tolist()
         recalled: list[tuple[float, int, int]] = []
         for target in candidates:
             if potentials[target] > potentials[candidates[0]] - _REACH or not recalled:

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 from contextlib import ExitStack
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -25,8 +25,10 @@ from rtsnn.server.service import Blueprint, Job, Service
 
 log = logging.getLogger(__name__)
 
-_INLINE_VALUES = 4096  # one example up to this size is answered sooner than a worker could wake
+_INLINE_BYTES = 2**13  # one example up to this size is answered sooner than a worker could wake
 _MOST_SAMPLES = 2**25  # in one request's recordings, once they are at the model's rate
+
+Batch = np.ndarray | Examples | Recordings
 
 
 class ClassifierService(Service):
@@ -61,17 +63,15 @@ class ClassifierService(Service):
             return Job(lambda: self._in_turn(self._store.reload))
         assert isinstance(request, wire.WithExamples)
         classifier = self._store.classifier
-        examples = _unpack(request, _rate_of(classifier))
-        if len(examples) > wire.MAX_EXAMPLES:
-            raise LimitError(
-                f"{len(examples)} examples are over the limit of {wire.MAX_EXAMPLES} a request; split them"
-            )
+        examples = _unpack(request, classifier.sample_rate)
+        if (count := len(examples)) > wire.MAX_EXAMPLES:
+            raise LimitError(f"{count} examples are over the limit of {wire.MAX_EXAMPLES} a request; split them")
         if isinstance(request, wire.Teach):
             if self._read_only:
                 raise DeniedError("this daemon is read_only; teach the one that writes its model file")
             teach = partial(self._store.teach, examples, request.labels, request.lesson, request.kind)
             return Job(partial(self._in_turn, teach))
-        is_small = isinstance(examples, Examples) and len(examples) == 1 and examples.values.size <= _INLINE_VALUES
+        is_small = count == 1 and request.lengths is None and len(request.examples.data) <= _INLINE_BYTES
         if is_small and not isinstance(request, wire.Recall):
             return _answer(classifier, request, examples)
         return Job(lambda: _answer(classifier, request, examples))
@@ -117,22 +117,19 @@ class ClassifierService(Service):
             classes=np.asarray(getattr(classifier, "classes_", ())).tolist(),
             shape=getattr(classifier, "example_shape_", ()),
             columns=list(getattr(classifier, "feature_names_in_", ())),
-            sample_rate=_rate_of(classifier),
+            sample_rate=classifier.sample_rate,
             kind=getattr(classifier, "kind_", None),
         )
 
 
-@lru_cache(maxsize=1)  # finding that a model has no rate takes an exception
-def _rate_of(classifier: Classifier) -> float | None:
-    return getattr(classifier, "sample_rate_", None)
-
-
-def _unpack(request: wire.WithExamples, model_rate: float | None) -> Examples | Recordings:
+def _unpack(request: wire.WithExamples, model_rate: float | None) -> Batch:
     values = request.examples.unpack()
     if request.lengths is None:
         if request.sample_rate or (model_rate and not (isinstance(request, wire.Recall) and request.binary)):
             raise InputError("recordings need their lengths; if the model has changed, connect again")
-        return Examples(values, request.columns)
+        if isinstance(request, wire.Recall) and request.binary:
+            values = values != 0
+        return values if request.columns is None else Examples(values, request.columns)
     if not (rate := request.sample_rate or model_rate):
         raise InputError("the model has not learnt recordings; give their sample_rate")
     if values.ndim != 2 or sum(request.lengths) != len(values):
@@ -142,20 +139,18 @@ def _unpack(request: wire.WithExamples, model_rate: float | None) -> Examples | 
     return Recordings(np.split(values, np.cumsum(request.lengths)[:-1]), rate, request.columns)
 
 
-def _answer(classifier: Classifier, request: wire.WithExamples, examples: Examples | Recordings) -> Reply:
+def _answer(classifier: Classifier, request: wire.WithExamples, examples: Batch) -> Reply:
     match request:
         case wire.Predict():
             return wire.Predicted(labels=classifier.predict(examples).tolist())
         case wire.Classify():
             return wire.Classified(matches=classifier.classify_many(examples))
         case wire.Recall():
-            if request.binary and isinstance(examples, Examples):
-                examples = Examples(examples.values != 0, examples.columns)
             return _recall(classifier, examples)
     return wire.Weighed(probabilities=Array.pack(classifier.predict_proba(examples)))
 
 
-def _recall(classifier: Classifier, cues: Examples | Recordings) -> wire.Recalled:
+def _recall(classifier: Classifier, cues: Batch) -> wire.Recalled:
     if len(cues) != 1:
         raise InputError(f"recall takes one cue, not {len(cues)}")
     memory = classifier.recall(cues)

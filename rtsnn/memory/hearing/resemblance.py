@@ -6,6 +6,7 @@ import numpy as np
 
 from rtsnn.memory.assemblies import Pool
 from rtsnn.memory.hearing.encoder import RecordingEncoder
+from rtsnn.memory.ranking import leaders
 
 _ASKED, _RECALLED = 3, 6  # classes, and memories of each
 _SAMPLED, _FELLOWS = 12, 4  # a class's spread is from each of so many examples to the nearest of so many others
@@ -29,10 +30,10 @@ class Resemblance:
 
     def penalties(self, trace: np.ndarray, code: np.ndarray, potentials: np.ndarray) -> np.ndarray:
         """The logarithm of how much further each class's memories are than the nearest. Only leaders are asked."""
-        leaders = (-potentials).argsort(kind="stable")[:_ASKED].tolist()
-        distances = [log(self._distance(trace, code, target) + 1e-3) for target in leaders]
+        asked = leaders(potentials, _ASKED).tolist()
+        distances = [log(self._distance(trace, code, target) + 1e-3) for target in asked]
         penalties = np.full(len(potentials), max(distances))
-        penalties[leaders] = distances
+        penalties[asked] = distances
         return penalties - min(distances)
 
     def _distance(self, trace: np.ndarray, code: np.ndarray, target: int) -> float:
