@@ -257,7 +257,7 @@ def test_bad_queries_and_settings(model):
         (lambda: model.recall(np.zeros((28, 28))), "fires no neuron"),
         (lambda: Classifier().predict(IMAGES), "learnt nothing"),
         (lambda: Classifier("deep").fit(*TRAIN), "unknown preset"),
-        (lambda: Classifier(k=2).fit(*TRAIN), "<= 1"),
+        (lambda: Classifier(k=2).fit(*TRAIN), "k must be at most 1"),
         (lambda: Classifier("patent").fit(*blobs()), "takes grey images"),
     ):
         with pytest.raises(InputError, match=complaint):
