@@ -9,7 +9,7 @@ from rtsnn.fhn.blend import BLEND, blend
 
 logging.basicConfig(level=logging.INFO)
 cleaned = np.zeros((1, 1))
-blend(np.full((1, 1), 7.0), cleaned, np.zeros(1, BLEND), np.zeros((0, 1)), 1.0, 1e300)
+blend(np.full((1, 1), 7.0), cleaned, np.zeros(1, BLEND), np.zeros((0, 1)), 0, 1.0, 1e300)
 print(cleaned.item())
 """
 

@@ -127,8 +127,8 @@ def _unpack(request: wire.WithExamples, model_rate: float | None) -> Batch:
     if request.lengths is None:
         if request.sample_rate or (model_rate and not (isinstance(request, wire.Recall) and request.binary)):
             raise InputError("recordings need their lengths; if the model has changed, connect again")
-        if isinstance(request, wire.Recall) and request.binary:
-            values = values != 0
+        if isinstance(request, wire.Recall):
+            return Examples(values != 0 if request.binary else values, request.columns)
         return values if request.columns is None else Examples(values, request.columns)
     if not (rate := request.sample_rate or model_rate):
         raise InputError("the model has not learnt recordings; give their sample_rate")
