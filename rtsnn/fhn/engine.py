@@ -67,8 +67,10 @@ class Engine:
 
     def _clean_slice(self, samples: np.ndarray, result: np.ndarray) -> None:
         def clean(channels: slice, state: np.ndarray) -> np.ndarray:
-            raw = samples[:, channels].astype(np.float64, "C")
-            self.population.run(self._channel_bytes[channels], cleaned := raw.copy())
+            raw, cleaned = np.empty((2, *samples[:, channels].shape))  # as two blocks, malloc would fault them in anew
+            raw[...] = samples[:, channels]
+            cleaned[...] = raw
+            self.population.run(self._channel_bytes[channels], cleaned)
             _BLEND.call(raw, cleaned, state, self.line, channels.start, self._slew, CEILINGS[result.dtype])
             result[:, channels] = cleaned
             return state
