@@ -84,6 +84,15 @@ def images(data: Path, daemon: Daemon, bounce: Callable[[np.ndarray], object]) -
         )
 
 
+def one_query(data: Path, daemon: Daemon, bounce: Callable[[np.ndarray], object]) -> None:
+    image, model = mnist.load(data, "test")[0][0], Classifier.load(daemon.folder / "model.rtsnn")
+    with RemoteClassifier(daemon.endpoint) as remote:
+        ways = bounce, model.classify, remote.classify
+        bare, alone, served = seconds(*(partial(way, image) for way in ways), budget_s=2, rounds=40)
+    heading("One query over", "Echo", "In process", "Daemon", "Daemon less in-process time, in echoes")
+    row("ipc", *map(duration, (bare, alone, served)), f"{(served - alone) / bare:.2f}")
+
+
 def listening(daemon: Daemon, bounce: Callable[[np.ndarray], object]) -> None:
     random, labels = np.random.default_rng(0), list(SOUNDS) * 5
     clips = [0.1 * SOUNDS[label](np.arange(6000) / RATE, random.uniform(0.95, 1.05)) for label in labels]
@@ -125,6 +134,7 @@ def main() -> None:
     with daemon, echo(f"ipc://{daemon.folder}/echo.sock") as bounce:
         heading("Task", "Python, one core", "Peer", "Speed over peer", "Socket", "Over bare socket", "Command")
         images(data, daemon, bounce)
+        one_query(data, daemon, bounce)
         listening(daemon, bounce)
     cores(data)
 
