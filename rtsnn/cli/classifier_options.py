@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
-from rtsnn.cli.daemon_options import add_connect_argument, add_timeout_argument, patience
+from rtsnn.cli.daemon_options import add_connect_argument, add_timeout_argument
 from rtsnn.cli.input_options import add_input_arguments, read_options
 from rtsnn.io.datasets.dataset import Dataset, Wanted
 from rtsnn.memory.recordings import Kind
@@ -55,7 +55,7 @@ def open_classifier(args: argparse.Namespace) -> Iterator["Classifier | RemoteCl
         return
     from rtsnn.client.classifier import RemoteClassifier
 
-    with RemoteClassifier(args.connect or None, **patience(args)) as remote:
+    with RemoteClassifier(args.connect or None, timeout_s=args.timeout_s) as remote:
         yield remote
 
 

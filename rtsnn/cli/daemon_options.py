@@ -1,7 +1,6 @@
 """Flags that say where a daemon is, and how long to wait for it."""
 
 import argparse
-from typing import Any
 
 
 def add_timeout_argument(group: argparse._ActionsContainer, default_s: float | None = None) -> None:
@@ -13,10 +12,6 @@ def add_timeout_argument(group: argparse._ActionsContainer, default_s: float | N
 def add_connect_argument(group: argparse._ActionsContainer, summary: str) -> None:
     """With no endpoint after it, `--connect` is the empty string."""
     group.add_argument("--connect", nargs="?", const="", type=_endpoint, metavar="ENDPOINT", help=summary)
-
-
-def patience(args: argparse.Namespace) -> dict[str, Any]:
-    return {} if args.timeout_s is None else {"timeout_s": args.timeout_s}
 
 
 def _endpoint(text: str) -> str:

@@ -6,9 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-import msgspec
-
-from rtsnn.cli.daemon_options import add_connect_argument, add_timeout_argument, patience
+from rtsnn.cli.daemon_options import add_connect_argument, add_timeout_argument
 from rtsnn.errors import InputError
 from rtsnn.settings import PRESETS, Settings, parse_settings
 
@@ -62,8 +60,8 @@ def open_denoiser(args: argparse.Namespace, settings: Settings) -> Iterator["Den
         return
     from rtsnn.client.denoiser import RemoteDenoiser
 
-    with RemoteDenoiser(
-        args.connect or None, name=args.name, **patience(args), **msgspec.to_builtins(settings)
+    with RemoteDenoiser.from_settings(
+        settings, args.connect or None, name=args.name, timeout_s=args.timeout_s
     ) as remote:
         yield remote
 

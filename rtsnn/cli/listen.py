@@ -10,7 +10,6 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from rtsnn.cli.classifier_options import add_model_arguments, example_path, open_classifier, wanted_by
-from rtsnn.cli.daemon_options import patience
 from rtsnn.cli.input_options import add_input_arguments
 from rtsnn.cli.signals import stop_on_signal
 from rtsnn.errors import InputError
@@ -73,7 +72,7 @@ def _open_feed(args: argparse.Namespace, wanted: Wanted, stop: threading.Event) 
 def _from_stream(args: argparse.Namespace, wanted: Wanted, stop: threading.Event) -> Iterator[feeds.Feed]:
     from rtsnn.client.subscriber import Subscriber
 
-    with Subscriber(args.denoiser, args.stream, **patience(args)) as subscriber:
+    with Subscriber(args.denoiser, args.stream, timeout_s=args.timeout_s) as subscriber:
         print(f"waiting for the stream {args.stream}", file=sys.stderr)
         yield feeds.from_stream(args.stream, subscriber.receive, wanted, stop)
 
@@ -87,7 +86,9 @@ def _open_listener(
         return nullcontext(Listener(classifier, sample_rate, denoise=args.denoise))
     from rtsnn.client.listener import RemoteListener
 
-    return RemoteListener(args.connect or None, sample_rate, denoise=args.denoise, name=args.name, **patience(args))
+    return RemoteListener(
+        args.connect or None, sample_rate, denoise=args.denoise, name=args.name, timeout_s=args.timeout_s
+    )
 
 
 def _line(event: Event, sample_rate: float, as_json: bool) -> str:

@@ -5,7 +5,7 @@ import time
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack, suppress
 
-from rtsnn.cli.daemon_options import add_timeout_argument, patience
+from rtsnn.cli.daemon_options import add_timeout_argument
 from rtsnn.client.connection import Connection
 from rtsnn.client.dialer import find_daemon, is_absent
 from rtsnn.client.subscriber import EventSubscriber, Heard, Subscriber
@@ -36,10 +36,10 @@ def run(args: Namespace) -> None:
         raise InputError(f"--span-s must be above 0, not {args.span_s:g}")
     scope = Scope(args.name or _only_stream(args), args.span_s)
     with ExitStack() as stack, suppress(KeyboardInterrupt):
-        chunks = stack.enter_context(Subscriber(args.connect, scope.name, inside=True, **patience(args)))
+        chunks = stack.enter_context(Subscriber(args.connect, scope.name, inside=True, timeout_s=args.timeout_s))
         events = None
         if args.classifier or not is_absent(find_daemon("classifier")):
-            events = stack.enter_context(EventSubscriber(args.classifier, scope.name, **patience(args)))
+            events = stack.enter_context(EventSubscriber(args.classifier, scope.name, timeout_s=args.timeout_s))
         screen, end = stack.enter_context(Live(auto_refresh=False)), time.monotonic() + args.seconds
         while time.monotonic() < end:
             redraw = time.monotonic() + _REDRAW_S
@@ -51,7 +51,7 @@ def run(args: Namespace) -> None:
 
 
 def _only_stream(args: Namespace) -> str:
-    with Connection(args.connect, "denoiser", **patience(args)) as connection:
+    with Connection(args.connect, "denoiser", timeout_s=args.timeout_s) as connection:
         names = [stream.name for stream in connection.call(Status(), Report).named]
     if not names:
         raise InputError(

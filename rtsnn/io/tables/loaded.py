@@ -1,17 +1,16 @@
 """A whole table in memory, for rows that are examples rather than samples."""
 
-import os
 from pathlib import Path
 
 import numpy as np
 
-from rtsnn.io.recording import naming
+from rtsnn.io.recording import PathLike, naming
 from rtsnn.io.tables.cells import cell_text
 from rtsnn.io.tables.table import Table
 
 
 class LoadedTable:
-    def __init__(self, path: str | os.PathLike[str], separator: str | None = None) -> None:
+    def __init__(self, path: PathLike, separator: str | None = None) -> None:
         with naming(path), Path(path).open("rb") as file:
             self._table = table = Table.from_file(file, separator)
             batches = list(table.batches())
