@@ -249,12 +249,6 @@ def load_scaled(_: Any, row: Any, start: Any, gain: Any) -> Any:
     return (_FLOATS(row, types.intp, types.float64), generate) if _is_flat(row) and row.dtype.bitwidth == 64 else None
 
 
-@helper
-def to_cache_line(scratch: np.ndarray) -> int:
-    """How many values of a flat array, under 64 bytes, lie before its first cache line."""
-    return int(-np.int64(scratch.ctypes.data) % 64 // scratch.itemsize)
-
-
 @intrinsic
 def store(_: Any, array: Any, start: Any, vector: Any) -> Any:
     """Write eight values from `array.flat[start]` on."""

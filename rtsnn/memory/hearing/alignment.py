@@ -8,8 +8,9 @@ from functools import cache
 import numpy as np
 
 from rtsnn.jit import helper, kernel
-from rtsnn.lanes import Lanes, load, minimum, splat, sqrt, store, to_cache_line
+from rtsnn.lanes import Lanes, load, minimum, splat, sqrt, store
 from rtsnn.memory.hearing.pictures import COLUMNS, POWERS, STEPS_A_DB, STEPS_AN_OCTAVE, to_levels
+from rtsnn.memory.scratch import floats
 from rtsnn.records import WIDTH
 
 _SHALLOWEST_DB, _DEEPEST_DB = 10, 40
@@ -29,7 +30,7 @@ def distances(picture: np.ndarray, others: np.ndarray, bands: int, channels: int
     """From 0 for the same event to about 1 for unrelated ones."""
     assert len(others) < WIDTH
     cosines, found = _cosines(bands), np.empty(len(others))
-    scratch = np.empty((bands + channels * (len(cosines) + 1) + 2) * _ROW + WIDTH * len(POWERS), np.float32)
+    scratch = floats((bands + channels * (len(cosines) + 1) + 2) * _ROW + WIDTH * len(POWERS))
     _compare(np.concatenate([picture[None], others]), channels, cosines, scratch, found)
     return found
 
@@ -43,9 +44,8 @@ def _cosines(bands: int) -> np.ndarray:
 
 
 @kernel
-def _compare(events: np.ndarray, channels: int, cosines: np.ndarray, scratch: np.ndarray, found: np.ndarray) -> None:
+def _compare(events: np.ndarray, channels: int, cosines: np.ndarray, masks: np.ndarray, found: np.ndarray) -> None:
     ripples, bands = cosines.shape
-    masks = scratch[to_cache_line(scratch) :]
     seen = masks[WIDTH * len(POWERS) :]
     features = seen[(bands + 1) * _ROW :][: channels * (ripples + 1) * _ROW]
     _mask(events, channels * bands, masks)

@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from rtsnn.jit import helper, kernel
-from rtsnn.lanes import Lanes, absolute, load, load_scaled, log, splat, store, to_cache_line, total, where
+from rtsnn.lanes import Lanes, absolute, load, load_scaled, log, splat, store, total, where
 from rtsnn.memory.hearing import fourier
 from rtsnn.memory.hearing.series import highest
 from rtsnn.memory.recordings import LARGEST_SAMPLE
+from rtsnn.memory.scratch import floats
 from rtsnn.records import WIDTH
 
 LOUDNESS = -2  # the mean log power, in which a faint band counts as much as a strong one
@@ -55,7 +56,7 @@ class Analyser:
             np.searchsorted(bins, corners),
             (np.column_stack([rise, 1 - rise]) * window / size).astype(np.float32),
         )
-        self._scratch_size = WIDTH * (size + len(corners) + 2) + hop * columns
+        self._scratch_size = WIDTH * (size + len(corners)) + hop * columns
 
     def count(self, frames: int) -> int:
         """How many whole windows there are in so many frames."""
@@ -67,13 +68,12 @@ class Analyser:
 
     def measure(self, samples: np.ndarray, slices: np.ndarray) -> None:
         """Fill `slices` from contiguous float64 `(frames, channels)` samples, which must be enough for them."""
-        _measure(samples, self._plan, np.empty(self._scratch_size, np.float32), slices)
+        _measure(samples, self._plan, floats(self._scratch_size), slices)
 
 
 @kernel
-def _measure(samples: np.ndarray, plan: _Plan, scratch: np.ndarray, slices: np.ndarray) -> None:
+def _measure(samples: np.ndarray, plan: _Plan, points: np.ndarray, slices: np.ndarray) -> None:
     channels, bands = samples.shape[1], len(plan.corners) - 2
-    points = scratch[to_cache_line(scratch) :]
     results = points[WIDTH * len(plan.places) :]  # a vector for each band, then the means
     dealt = results[WIDTH * (bands + 1) :]
     for first in range(0, len(slices), WIDTH):
