@@ -196,7 +196,7 @@ def test_half_an_image_recalls_it(model, hidden, filling):
         cue = image.astype(float)
         cue[hidden] = filling
         recalled += np.array_equal(model.recall(cue).spikes, model.recall(image).cue_spikes)
-    assert recalled >= 97  # 98 to 100, by the seed and the processor's rounding
+    assert recalled >= 99
 
 
 def test_half_a_spike_pattern_recalls_it(model):

@@ -79,6 +79,7 @@ def test_a_bad_reload_keeps_the_old_configuration(daemon):
     daemon.signal(signal.SIGHUP)
     daemon.await_log("keeping the old configuration")
     assert "straems" in daemon.log
+    assert daemon.status().pid == daemon.process.pid
     assert "straems" in daemon.status().details["keeping the old configuration"]
     daemon.reconfigure("")
     assert not daemon.status().details
