@@ -13,20 +13,20 @@ def main() -> None:
     args = parser.parse_args()
     data = ["--data", args.data]
     benchmarks = {
-        "denoiser_speed": ["--brian2-python", args.brian2_python],
-        "audio_speed": [],
+        "denoiser": ["--brian2-python", args.brian2_python],
+        "audio": [],
         "denoiser_matrix": [],
         "daemon": [],
-        "classifier_speed": [*data, "--nest-python", args.nest_python],
+        "classifier": [*data, "--nest-python", args.nest_python],
         "classifier_matrix": data,
-        "listening_speed": data,
+        "listening": data,
         "files": [],
         "formats": [],
         "packed": [],
     }
     for name, flags in benchmarks.items():
         print(f"\n## {name}\n", flush=True)
-        subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *flags], check=True)
+        subprocess.run([sys.executable, "-m", f"benchmarks.speed.{name}", *flags], check=True)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Fit the audio preset's constants from a neutral start, and print them to be copied into rtsnn/fhn/audio.
 
 DIR/speech holds clean 16 kHz mono FLAC, of which every second file is used; all noise is generated. Choose between
-fits by the held-out loss, and keep `benchmarks.audio` for confirming the choice.
+fits by the held-out loss, and keep `benchmarks.quality.audio` for confirming the choice.
 """
 
 import argparse

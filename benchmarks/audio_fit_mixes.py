@@ -18,7 +18,7 @@ _SNR_SHARES = 0.75, 0.125, 0.125
 
 
 def read_voices(data: Path) -> list[np.ndarray]:
-    """The utterances that `benchmarks.audio` does not score, each at several speeds."""
+    """The utterances that `benchmarks.quality.audio` does not score, each at several speeds."""
     utterances = [soundfile.read(path, dtype="float32")[0] for path in sorted(data.glob("speech/*.flac"))[1::2]]
     return [soxr.resample(utterance / utterance.std(), speed, 1) for utterance in utterances for speed in _SPEEDS]
 

@@ -11,12 +11,12 @@ import numba
 import numpy as np
 
 from benchmarks.audio_fit_mixes import RATE
+from rtsnn.compiler.lanes import lanes, splat, store
+from rtsnn.compiler.records import WIDTH, aligned
 from rtsnn.fhn.audio import bank, floor, gate, pitch
 from rtsnn.fhn.audio.bank import resonate
 from rtsnn.fhn.audio.preset import WINDOW_S
 from rtsnn.fhn.graph import REWIRING, link_weights
-from rtsnn.lanes import lanes, splat, store
-from rtsnn.records import WIDTH, aligned
 
 Constants = dict[str, Any]
 """Each cue's weights at the anchors, and each other constant under its name in the preset."""

@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from rtsnn.client.listener import RemoteListener
     from rtsnn.client.subscriber import EventSubscriber, Subscriber
     from rtsnn.fhn.denoiser import Denoiser, denoise
+    from rtsnn.listener.listener import Listener
     from rtsnn.memory.classifier import Classifier
-    from rtsnn.memory.hearing.listener import Listener
     from rtsnn.protocol.errors import DaemonError
     from rtsnn.results import Event, Match, Recollection
 
@@ -44,7 +44,7 @@ _HOMES = {
     "Denoiser": "rtsnn.fhn.denoiser",
     "Event": "rtsnn.results",
     "EventSubscriber": "rtsnn.client.subscriber",
-    "Listener": "rtsnn.memory.hearing.listener",
+    "Listener": "rtsnn.listener.listener",
     "Match": "rtsnn.results",
     "Recollection": "rtsnn.results",
     "RemoteClassifier": "rtsnn.client.classifier",

@@ -52,6 +52,6 @@ class Recollection:
 
     def draw(self, path: str | os.PathLike[str]) -> None:
         """Save a picture of the cue, its spikes and the memory."""
-        from rtsnn.io.classifier_plots import draw_recollections
+        from rtsnn.plots.classifier import draw_recollections
 
         draw_recollections(path, [("Cue", None, self)])

@@ -4,7 +4,7 @@ import signal
 import pytest
 
 from rtsnn.fhn import denoiser
-from rtsnn.memory import warmup
+from rtsnn.listener import warmup
 
 # A shell starts background jobs with Ctrl-C ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -13,9 +13,9 @@ from rtsnn.cli.classifier_options import (
     wanted_by,
 )
 from rtsnn.errors import InputError
-from rtsnn.io.classifier_plots import draw_recollections
 from rtsnn.io.datasets.load import load_examples
-from rtsnn.io.figures import check_picture_path
+from rtsnn.plots.classifier import draw_recollections
+from rtsnn.plots.figures import check_picture_path
 from rtsnn.printing import printable
 from rtsnn.results import Match, Recollection
 

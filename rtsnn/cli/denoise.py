@@ -15,7 +15,7 @@ from rtsnn.io.presets import default_preset
 from rtsnn.io.recording import Source, input_name, plural
 from rtsnn.io.sinks import open_sink
 from rtsnn.io.streaming import Aligned, clean_source, is_long
-from rtsnn.io.trace import Traced
+from rtsnn.plots.trace import Traced
 from rtsnn.settings import Settings
 
 
@@ -64,7 +64,7 @@ def _denoise(origin: str, target: str, args: argparse.Namespace) -> None:
         if remarks:
             say("; ".join(remarks))
         if isinstance(stream, Traced):
-            from rtsnn.io.denoise_plot import save_denoise_plot
+            from rtsnn.plots.denoiser import save_denoise_plot
 
             save_denoise_plot(args.plot, stream, Path(name).name, source.names)
 

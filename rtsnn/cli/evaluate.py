@@ -12,11 +12,11 @@ from rtsnn.cli.classifier_options import (
     print_notes,
     wanted_by,
 )
-from rtsnn.io.classifier_plots import draw_confusion
 from rtsnn.io.datasets.load import load_dataset
-from rtsnn.io.figures import check_picture_path
 from rtsnn.memory.examples import check_same_kind
 from rtsnn.memory.scores import Confusion
+from rtsnn.plots.classifier import draw_confusion
+from rtsnn.plots.figures import check_picture_path
 from rtsnn.printing import printable
 
 

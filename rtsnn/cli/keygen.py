@@ -4,7 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from rtsnn.keys import create_pair, load_public
+from rtsnn.protocol.keys import create_pair, load_public
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -23,7 +23,7 @@ from rtsnn.results import Event
 
 if TYPE_CHECKING:
     from rtsnn.client.listener import RemoteListener
-    from rtsnn.memory.hearing.listener import Listener
+    from rtsnn.listener.listener import Listener
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -81,7 +81,7 @@ def _open_listener(
     args: argparse.Namespace, classifier: Any, sample_rate: float
 ) -> AbstractContextManager["Listener | RemoteListener"]:
     if args.model:
-        from rtsnn.memory.hearing.listener import Listener
+        from rtsnn.listener.listener import Listener
 
         return nullcontext(Listener(classifier, sample_rate, denoise=args.denoise))
     from rtsnn.client.listener import RemoteListener

@@ -64,7 +64,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv) or ["--help"]
     command, args = parse(words)
     if not getattr(args, "quiet", False):
-        compiling = logging.getLogger("rtsnn.jit")
+        compiling = logging.getLogger("rtsnn.compiler.kernel")
         compiling.handlers, compiling.propagate = [logging.StreamHandler()], False
         compiling.setLevel(logging.INFO)
     if isinstance(sys.stdout, io.TextIOWrapper):

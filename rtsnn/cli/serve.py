@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from rtsnn.addresses import SERVICES
 from rtsnn.errors import InputError
+from rtsnn.protocol.addresses import SERVICES
 from rtsnn.server.config import ClassifierConfig, Config, ConfigSource, default_model
 from rtsnn.server.service import Service
 

@@ -6,11 +6,11 @@ from datetime import timedelta
 
 import msgspec
 
-from rtsnn.addresses import SERVICES
 from rtsnn.cli.daemon_options import add_timeout_argument
 from rtsnn.client.connection import Connection
 from rtsnn.client.dialer import find_daemon, how_to_start, is_absent
 from rtsnn.printing import printable
+from rtsnn.protocol.addresses import SERVICES
 from rtsnn.protocol.errors import DaemonError
 from rtsnn.protocol.messages import Report, Status
 

@@ -10,7 +10,7 @@ from rtsnn.client.connection import Connection
 from rtsnn.client.dialer import find_daemon, is_absent
 from rtsnn.client.subscriber import EventSubscriber, Heard, Subscriber
 from rtsnn.errors import InputError
-from rtsnn.io.scope import Scope
+from rtsnn.plots.scope import Scope
 from rtsnn.protocol.messages import Report, Status
 
 _REDRAW_S = 0.1

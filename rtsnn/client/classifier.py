@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 
 from rtsnn.client.closing import Closing
 from rtsnn.client.connection import Connection, Expected
-from rtsnn.keys import KeySource
 from rtsnn.memory.examples import MAX_LABEL_LENGTH, Examples, accuracy, as_example, as_examples, as_labels, is_binary
 from rtsnn.memory.recordings import AnyExamples, Kind, Recordings, as_recording, as_recordings
 from rtsnn.protocol import classifier as wire
 from rtsnn.protocol.arrays import Array, TypeName
+from rtsnn.protocol.keys import KeySource
 from rtsnn.protocol.messages import Request
 from rtsnn.results import Match, Recollection
 

@@ -12,9 +12,9 @@ from rtsnn.client.closing import Closing
 from rtsnn.client.dialer import Dialer
 from rtsnn.client.patience import Patience
 from rtsnn.errors import InputError
-from rtsnn.keys import KeySource
 from rtsnn.protocol.codec import MALFORMED, Codec, encode
 from rtsnn.protocol.errors import DaemonError, DaemonTimeoutError, LimitError, as_error
+from rtsnn.protocol.keys import KeySource
 from rtsnn.protocol.messages import VERSION, Hello, Ping, Pong, Refused, Reply, Request, Welcome
 
 TIMEOUT_S = 10.0

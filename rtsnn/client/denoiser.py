@@ -14,7 +14,7 @@ from rtsnn.client.connection import Connection
 from rtsnn.client.pieces import Stamp, join_samples, join_stamps, split
 from rtsnn.client.stream import SenderStream, Ticket
 from rtsnn.errors import InputError
-from rtsnn.keys import KeySource
+from rtsnn.protocol.keys import KeySource
 from rtsnn.protocol.messages import WINDOW
 from rtsnn.protocol.streams import Chunk, Flush, Inspect, Inspection, Reset, Result, Step
 from rtsnn.readout import NodeReadout

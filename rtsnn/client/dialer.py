@@ -9,11 +9,20 @@ from pathlib import Path
 import zmq
 from zmq.utils.monitor import recv_monitor_message
 
-from rtsnn.addresses import SERVICES, Ipc, Tcp, is_own_folder, knock, parse_endpoint, system_socket, user_socket
 from rtsnn.client.patience import WAIT_S
 from rtsnn.errors import InputError
-from rtsnn.keys import KeySource, load_pair, load_public
+from rtsnn.protocol.addresses import (
+    SERVICES,
+    Ipc,
+    Tcp,
+    is_own_folder,
+    knock,
+    parse_endpoint,
+    system_socket,
+    user_socket,
+)
 from rtsnn.protocol.errors import DaemonError, DeniedError
+from rtsnn.protocol.keys import KeySource, load_pair, load_public
 
 _MAX_SOCKETS = 16_384
 _HANDSHAKE_FAILURES = zmq.Event.HANDSHAKE_FAILED_AUTH | zmq.Event.HANDSHAKE_FAILED_PROTOCOL

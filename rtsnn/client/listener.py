@@ -10,9 +10,9 @@ from rtsnn.client.connection import Connection
 from rtsnn.client.pieces import split
 from rtsnn.client.stream import SenderStream
 from rtsnn.errors import InputError
-from rtsnn.keys import KeySource
 from rtsnn.memory.recordings import as_rate
 from rtsnn.protocol import classifier as wire
+from rtsnn.protocol.keys import KeySource
 from rtsnn.protocol.streams import Flush, Reset, Step
 from rtsnn.results import Event
 

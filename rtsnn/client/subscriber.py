@@ -10,7 +10,7 @@ import numpy as np
 from rtsnn.client.closing import Closing
 from rtsnn.client.connection import Connection, RequestsLostError
 from rtsnn.client.pieces import Stamp, unpack_stamp
-from rtsnn.keys import KeySource
+from rtsnn.protocol.keys import KeySource
 from rtsnn.protocol.messages import Done
 from rtsnn.protocol.streams import Announced, Publication, Published, Subscribe
 from rtsnn.results import Event

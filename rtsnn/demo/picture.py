@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from rtsnn.demo import sensors, sounds
-from rtsnn.io.figures import ACCENT, AFTER, BEFORE, picture
+from rtsnn.plots.figures import ACCENT, AFTER, BEFORE, picture
 
 _TRUTH = "#222222"
 

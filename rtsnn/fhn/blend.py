@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from rtsnn.chunks import SAMPLE_TYPES
-from rtsnn.jit import helper, kernel
+from rtsnn.compiler.kernel import helper, kernel
 
 BLEND = np.dtype([("frames", np.int64), ("missing", np.int64), ("strength", np.float64), ("target", np.float64)])
 MISSING = float(np.finfo(np.float64).max)  # stands for NaN in the delay line, so that all state stays finite

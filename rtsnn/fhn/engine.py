@@ -6,11 +6,11 @@ from functools import partial
 
 import numpy as np
 
+from rtsnn.compiler.kernel import Unchecked
+from rtsnn.compiler.records import aligned
 from rtsnn.cores import share_out
 from rtsnn.fhn.blend import BLEND, CEILINGS, blend
 from rtsnn.fhn.population import Population, as_bytes
-from rtsnn.jit import Unchecked
-from rtsnn.records import aligned
 
 _SHORT_SAMPLES = 1024
 _SLICE_SAMPLES = 2**15  # long chunks go through in slices that stay in the cache

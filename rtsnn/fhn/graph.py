@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from rtsnn.jit import helper
-from rtsnn.lanes import Lanes, lanes, splat
-from rtsnn.records import WIDTH, aligned, blocks_for, record
+from rtsnn.compiler.kernel import helper
+from rtsnn.compiler.lanes import Lanes, lanes, splat
+from rtsnn.compiler.records import WIDTH, aligned, blocks_for, record
 
 NEIGHBOURS = 4
 REWIRING = 0.2

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rtsnn.jit import helper
-from rtsnn.lanes import Lanes, absolute, lanes, splat, to_floats, where
+from rtsnn.compiler.kernel import helper
+from rtsnn.compiler.lanes import Lanes, absolute, lanes, splat, to_floats, where
 
 _TINY = 1e-12
 _BYTE_SUM_MEAN = 4 * 127.5

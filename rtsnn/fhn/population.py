@@ -5,8 +5,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from rtsnn.compiler.records import aligned
 from rtsnn.readout import NodeReadout
-from rtsnn.records import aligned
 
 
 class Parts(NamedTuple):

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from rtsnn.jit import helper
-from rtsnn.lanes import Lanes, clip, lanes, maximum, splat, sqrt
-from rtsnn.records import record
+from rtsnn.compiler.kernel import helper
+from rtsnn.compiler.lanes import Lanes, clip, lanes, maximum, splat, sqrt
+from rtsnn.compiler.records import record
 from rtsnn.settings import StreamSettings
 
 SLOTS = 8

@@ -6,8 +6,8 @@ from collections import Counter
 from pathlib import Path
 
 from rtsnn.errors import InputError
-from rtsnn.io.figures import check_picture_path
 from rtsnn.io.sinks import check_output_name
+from rtsnn.plots.figures import check_picture_path
 
 
 def plan_outputs(inputs: list[str], output: str, overwrite: bool, plot: str | None) -> list[tuple[str, str]]:

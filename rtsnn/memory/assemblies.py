@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from rtsnn.jit import kernel
-from rtsnn.memory import bits
+from rtsnn.compiler import bits
+from rtsnn.compiler.kernel import kernel
 from rtsnn.memory.encoder import Encoder, Part, require, require_array
 from rtsnn.memory.ranking import leaders
 

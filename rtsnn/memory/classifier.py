@@ -8,9 +8,10 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rtsnn.compiler import bits
 from rtsnn.cores import usable_cores
 from rtsnn.errors import InputError
-from rtsnn.memory import bits, intake, model
+from rtsnn.memory import intake, model
 from rtsnn.memory.estimator import Estimator
 from rtsnn.memory.examples import MAX_CLASSES, accuracy, as_example, as_labels, check_same_kind
 from rtsnn.memory.hearing.encoder import RecordingEncoder

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtsnn.jit import helper, kernel
-from rtsnn.memory.bits import WORD
-from rtsnn.memory.blocks import add_to_even, charge, higher, highest_below, load, reaching, resting, store
+from rtsnn.compiler.bits import WORD
+from rtsnn.compiler.blocks import add_to_even, charge, higher, highest_below, load, reaching, resting, store
+from rtsnn.compiler.kernel import helper, kernel
+from rtsnn.compiler.records import aligned
 from rtsnn.memory.encoder import require, require_array
 from rtsnn.memory.retina import DIRECTIONS
 from rtsnn.memory.scratch import reused
-from rtsnn.records import aligned
 
 DETECTORS = 512
 WINDOW = 4  # cells a side

@@ -6,12 +6,12 @@ from typing import Self
 import numpy as np
 from msgspec.structs import replace
 
-from rtsnn.jit import kernel
-from rtsnn.lanes import load, splat, store
-from rtsnn.memory.bits import count, pack
+from rtsnn.compiler.bits import count, pack
+from rtsnn.compiler.kernel import kernel
+from rtsnn.compiler.lanes import load, splat, store
+from rtsnn.compiler.records import WIDTH, aligned
 from rtsnn.memory.encoder import Encoder, require, require_array, unset
 from rtsnn.memory.scratch import reused
-from rtsnn.records import WIDTH, aligned
 
 _MIXTURES = 1024
 _TUNED = 4  # neurons to a mixture

@@ -4,11 +4,11 @@ from math import prod
 
 import numpy as np
 
-from rtsnn.jit import helper, kernel
-from rtsnn.lanes import largest, load, maximum, splat, store, total
+from rtsnn.compiler.kernel import helper, kernel
+from rtsnn.compiler.lanes import largest, load, maximum, splat, store, total
+from rtsnn.compiler.records import WIDTH, aligned
 from rtsnn.memory.detectors import DETECTORS, INPUTS, QUIET, WEIGHT_SCALE, WINDOW
 from rtsnn.memory.retina import DIRECTIONS
-from rtsnn.records import WIDTH, aligned
 
 _STEPS = 30_000
 _SLOWEST_RATE = 0.02

@@ -7,8 +7,9 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from rtsnn.jit import helper, kernel
-from rtsnn.memory import bits, retina
+from rtsnn.compiler import bits
+from rtsnn.compiler.kernel import helper, kernel
+from rtsnn.memory import retina
 from rtsnn.memory.encoder import Encoder, require, require_array
 
 REST_MV, THRESHOLD_MV = -70.0, -56.0

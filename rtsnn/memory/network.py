@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, Self, TypeVar
 import numpy as np
 from msgspec.structs import replace
 
+from rtsnn.compiler.bits import WORD
 from rtsnn.cores import share_out
 from rtsnn.memory import assemblies
 from rtsnn.memory.assemblies import Pool
-from rtsnn.memory.bits import WORD
 from rtsnn.memory.encoder import Encoder, Part, require, require_array
 from rtsnn.memory.familiarity import Familiarity
 from rtsnn.memory.hearing.encoder import RecordingEncoder

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from rtsnn.jit import helper, kernel
-from rtsnn.lanes import load, splat, store
-from rtsnn.memory.bits import WORD, list_firing
+from rtsnn.compiler.bits import WORD, list_firing
+from rtsnn.compiler.kernel import helper, kernel
+from rtsnn.compiler.lanes import load, splat, store
+from rtsnn.compiler.records import WIDTH, aligned
 from rtsnn.memory.rule import strengthened, weakened
-from rtsnn.records import WIDTH, aligned
 
 MARGIN = 1.0  # a win by less than this potential a spike is learnt from, like a mistake
 

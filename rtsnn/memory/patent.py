@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from rtsnn.compiler.kernel import kernel
 from rtsnn.errors import InputError
-from rtsnn.jit import kernel
 from rtsnn.memory import lif
 from rtsnn.memory.examples import is_image
 from rtsnn.memory.lif import LifEncoder

@@ -4,7 +4,7 @@ from math import exp
 
 import numpy as np
 
-from rtsnn.jit import kernel
+from rtsnn.compiler.kernel import kernel
 
 
 def leaders(values: np.ndarray, count: int) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rtsnn.jit import kernel
+from rtsnn.compiler.kernel import kernel
 from rtsnn.memory.assemblies import Pool
 
 _TOLERANCE = 0.02  # of a value, within which a trace repeats it

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from rtsnn.jit import helper, kernel
-from rtsnn.lanes import Lanes, largest, load, maximum, minimum, splat, store
+from rtsnn.compiler.kernel import helper, kernel
+from rtsnn.compiler.lanes import Lanes, largest, load, maximum, minimum, splat, store
+from rtsnn.compiler.records import WIDTH
 from rtsnn.memory.scratch import reused
-from rtsnn.records import WIDTH
 
 DIRECTIONS = WIDTH
 LATENCY_STEPS = 15

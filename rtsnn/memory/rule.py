@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rtsnn.jit import helper
+from rtsnn.compiler.kernel import helper
 
 _WEAKEST = 0.1  # a synapse that falls below this is pruned; it can be created again
 

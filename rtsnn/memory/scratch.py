@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from rtsnn.records import aligned
+from rtsnn.compiler.records import aligned
 
 Space = TypeVar("Space")
 

@@ -9,8 +9,8 @@ import zmq
 from zmq.utils import z85
 
 from rtsnn.errors import InputError
-from rtsnn.keys import load_public
 from rtsnn.protocol.errors import DeniedError
+from rtsnn.protocol.keys import load_public
 from rtsnn.protocol.messages import Grant
 from rtsnn.server.config import Config
 

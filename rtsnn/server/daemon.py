@@ -11,9 +11,9 @@ from contextlib import ExitStack, closing, suppress
 import msgspec
 import zmq
 
-from rtsnn.addresses import Ipc
 from rtsnn.cores import usable_cores
 from rtsnn.errors import RtsnnError
+from rtsnn.protocol.addresses import Ipc
 from rtsnn.server import systemd
 from rtsnn.server.access import Access
 from rtsnn.server.config import Config, ConfigSource

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import zmq
 
-from rtsnn.addresses import Ipc, Tcp, is_own_folder, knock, parse_endpoint, user_socket
 from rtsnn.errors import InputError
-from rtsnn.keys import load_pair
+from rtsnn.protocol.addresses import Ipc, Tcp, is_own_folder, knock, parse_endpoint, user_socket
+from rtsnn.protocol.keys import load_pair
 from rtsnn.server.access import CURVE, IPC, LOOPBACK
 from rtsnn.server.config import Config
 

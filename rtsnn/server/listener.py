@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from rtsnn.errors import InputError
-from rtsnn.memory.hearing.listener import Listener, footprint
+from rtsnn.listener.listener import Listener, footprint
 from rtsnn.memory.store import Store
 from rtsnn.protocol.classifier import ListenerSettings
 from rtsnn.protocol.streams import Chunk, Flush, Reset, Result, Step

@@ -8,9 +8,9 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from rtsnn.addresses import SERVICES
 from rtsnn.atomic import replacing
 from rtsnn.errors import InputError
+from rtsnn.protocol.addresses import SERVICES
 from rtsnn.server.config import default_model
 
 _ACCOUNT = "rtsnn"

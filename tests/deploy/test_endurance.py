@@ -10,7 +10,7 @@ import pytest
 
 
 def benchmark(name, *flags):
-    command = [sys.executable, "-m", f"benchmarks.{name}", *map(str, flags)]
+    command = [sys.executable, "-m", f"benchmarks.endurance.{name}", *map(str, flags)]
     done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout

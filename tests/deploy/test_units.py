@@ -14,9 +14,9 @@ from pathlib import Path
 import pytest
 
 from rtsnn import InputError
-from rtsnn.addresses import SERVICES
 from rtsnn.cli.main import main
 from rtsnn.client.connection import Connection
+from rtsnn.protocol.addresses import SERVICES
 from rtsnn.server.units import check_reachable
 from tests.daemons import as_nobody
 from tests.namespaces import Namespace

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.signal import correlate, resample_poly
 
-from benchmarks import ablation
+from benchmarks.quality import ablation
 from rtsnn import Denoiser, denoise
 from rtsnn.fhn.audio import Audio, bank
 from rtsnn.fhn.population import Parts

@@ -2,9 +2,9 @@ import numba
 import numpy as np
 import pytest
 
+from rtsnn.compiler.lanes import store
+from rtsnn.compiler.records import WIDTH
 from rtsnn.fhn.graph import by_block, link_weights, neighbour_sum, ring_distances, watts_strogatz
-from rtsnn.lanes import store
-from rtsnn.records import WIDTH
 
 
 @pytest.mark.parametrize("nodes", [1, 2, 3, 5, 6, 13, 20, 100])

@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
+from rtsnn.compiler.lanes import lanes, load, splat, store
+from rtsnn.compiler.records import BITS, WIDTH, aligned, pack, record
 from rtsnn.fhn import nodes, window
-from rtsnn.lanes import lanes, load, splat, store
-from rtsnn.records import BITS, WIDTH, aligned, pack, record
 
 
 @numba.njit

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from benchmarks import paper
+from benchmarks.quality import paper
 from rtsnn import Denoiser, InputError, denoise
 from rtsnn.fhn.graph import link_weights
 from rtsnn.fhn.nodes import noise_seeds

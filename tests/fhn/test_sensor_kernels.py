@@ -4,11 +4,11 @@ import numba
 import numpy as np
 import pytest
 
+from rtsnn.compiler.lanes import load
+from rtsnn.compiler.records import WIDTH, aligned, bundle, record
 from rtsnn.fhn.graph import link_weights
 from rtsnn.fhn.population import WHOLE
 from rtsnn.fhn.sensor import bank, evidence, followers, gate, least_squares, trackers, wells
-from rtsnn.lanes import load
-from rtsnn.records import WIDTH, aligned, bundle, record
 from tests.fhn.signals import bits, noise, tones
 
 

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from rtsnn.memory import assemblies, bits, detectors, outputs, retina
+from rtsnn.compiler import bits
+from rtsnn.memory import assemblies, detectors, outputs, retina
 from rtsnn.memory.features import FeatureEncoder
 from rtsnn.memory.growth import _compete, grow_detectors
 

@@ -7,8 +7,8 @@ import pytest
 from rtsnn import InputError, RemoteClassifier, RemoteDenoiser
 from rtsnn.client.connection import Connection
 from rtsnn.client.subscriber import Subscriber
-from rtsnn.keys import create_pair, load_public
 from rtsnn.protocol.errors import DaemonTimeoutError, DeniedError
+from rtsnn.protocol.keys import create_pair, load_public
 from rtsnn.protocol.messages import Report, Status
 from tests.daemons import Daemon, as_nobody
 from tests.raw import noise

@@ -18,9 +18,9 @@ import msgspec
 import pytest
 
 from rtsnn import InputError, RemoteDenoiser
-from rtsnn.addresses import Ipc, system_socket, user_socket
 from rtsnn.client.connection import Connection
 from rtsnn.client.dialer import find_daemon
+from rtsnn.protocol.addresses import Ipc, system_socket, user_socket
 from rtsnn.protocol.messages import Limits
 from rtsnn.server.config import ClassifierConfig, Config, ConfigSource
 from rtsnn.server.endpoints import plan_endpoints
@@ -86,7 +86,7 @@ def test_a_bad_reload_keeps_the_old_configuration(daemon):
 
 
 def test_a_waiting_client_takes_whichever_daemon_comes_up(runtime, monkeypatch):
-    monkeypatch.setattr("rtsnn.addresses.SYSTEM_SOCKETS", runtime / "system")
+    monkeypatch.setattr("rtsnn.protocol.addresses.SYSTEM_SOCKETS", runtime / "system")
     own, shared = user_socket("denoiser"), system_socket("denoiser")
     for awaited, started in (own, shared), (shared, own):
         assert find_daemon("denoiser") == awaited

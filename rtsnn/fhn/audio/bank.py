@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rtsnn.compiler.kernel import helper
+from rtsnn.compiler.lanes import Lanes, lanes, maximum, store
+from rtsnn.compiler.records import WIDTH, pack, record
 from rtsnn.fhn.graph import neighbour_sum
 from rtsnn.fhn.nodes import flush_tiny
-from rtsnn.jit import helper
-from rtsnn.lanes import Lanes, lanes, maximum, store
-from rtsnn.records import WIDTH, pack, record
 
 LATENCY_S = 0.012
 COUPLING = 0.01

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from rtsnn.compiler.kernel import helper, kernel
+from rtsnn.compiler.lanes import lanes, load, splat, store, total
+from rtsnn.compiler.records import FLOATS, WIDTH, blocks_for, record
 from rtsnn.fhn.audio import gate
 from rtsnn.fhn.audio.bank import BANDS, MAX_BLOCKS, couple, resonate, retune
 from rtsnn.fhn.audio.gate import SLOTS, measure, vote
 from rtsnn.fhn.audio.intake import INTAKE, admit, change_unit, end_hop
 from rtsnn.fhn.window import clear
-from rtsnn.jit import helper, kernel
-from rtsnn.lanes import lanes, load, splat, store, total
-from rtsnn.records import FLOATS, WIDTH, blocks_for, record
 
 MAX_HOP = 2304  # the longest window, at 192 kHz
 CUBIC = 0.05  # extra damping, as a share of a node's own, when it swings as far as the input's level

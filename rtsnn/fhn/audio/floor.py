@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from rtsnn.jit import helper
-from rtsnn.lanes import Lanes, clip, lanes, load, minimum, store
-from rtsnn.records import FLOATS, WIDTH, record
+from rtsnn.compiler.kernel import helper
+from rtsnn.compiler.lanes import Lanes, clip, lanes, load, minimum, store
+from rtsnn.compiler.records import FLOATS, WIDTH, record
 
 SPANS, SPAN_S = 4, 0.35  # a ring of minima; speech is taken to pause in each band within its length
 FOLLOW_S = 0.25

@@ -11,14 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from rtsnn.fhn.audio import floor, pitch
-from rtsnn.fhn.audio.bank import MAX_BLOCKS
-from rtsnn.fhn.audio.floor import assume, follow, lowest
-from rtsnn.fhn.audio.pitch import expected, weigh
-from rtsnn.fhn.graph import neighbour_sum
-from rtsnn.fhn.window import SUMS, correlation, moments
-from rtsnn.jit import helper
-from rtsnn.lanes import (
+from rtsnn.compiler.kernel import helper
+from rtsnn.compiler.lanes import (
     Lanes,
     absolute,
     clip,
@@ -32,7 +26,13 @@ from rtsnn.lanes import (
     store,
     total,
 )
-from rtsnn.records import WIDTH, bundle, pack, record
+from rtsnn.compiler.records import WIDTH, bundle, pack, record
+from rtsnn.fhn.audio import floor, pitch
+from rtsnn.fhn.audio.bank import MAX_BLOCKS
+from rtsnn.fhn.audio.floor import assume, follow, lowest
+from rtsnn.fhn.audio.pitch import expected, weigh
+from rtsnn.fhn.graph import neighbour_sum
+from rtsnn.fhn.window import SUMS, correlation, moments
 
 # Each cue's weight at these frequencies, and in between by interpolation.
 # benchmarks/audio_fit.py fits the weights, MEMORY_S, DOUBT and their like in floor.py and pitch.py.

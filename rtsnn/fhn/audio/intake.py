@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from rtsnn.jit import helper
-from rtsnn.records import bundle, record
+from rtsnn.compiler.kernel import helper
+from rtsnn.compiler.records import bundle, record
 
 _FIELDS = "last", "before", "offset", "level", "unit", "low", "high", "age", "adrift"
 INTAKE = record("", **dict.fromkeys(_FIELDS, np.float64))

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from rtsnn.jit import helper
-from rtsnn.lanes import Lanes, largest, load, maximum, rough_exp2, splat, store, total
-from rtsnn.records import WIDTH
+from rtsnn.compiler.kernel import helper
+from rtsnn.compiler.lanes import Lanes, largest, load, maximum, rough_exp2, splat, store, total
+from rtsnn.compiler.records import WIDTH
 
 BANDS = 24  # to about 1 kHz; higher bands are too wide to part harmonics
 PITCHES = 40

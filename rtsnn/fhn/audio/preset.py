@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from rtsnn.compiler.kernel import Unchecked
+from rtsnn.compiler.records import WIDTH, bundle
 from rtsnn.fhn.audio import bank, channel, gate, intake
 from rtsnn.fhn.graph import REWIRING, by_block, link_weights
 from rtsnn.fhn.population import WHOLE, Parts, Scratch, per_node
-from rtsnn.jit import Unchecked
 from rtsnn.readout import NodeReadout
-from rtsnn.records import WIDTH, bundle
 from rtsnn.settings import AudioSettings
 
 WINDOW_S = 0.024

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from rtsnn.compiler.kernel import helper
+from rtsnn.compiler.lanes import lanes, load, splat, store
+from rtsnn.compiler.records import BITS, WIDTH, record
 from rtsnn.fhn.nodes import Constants, draw_noise, step
-from rtsnn.jit import helper
-from rtsnn.lanes import lanes, load, splat, store
-from rtsnn.records import BITS, WIDTH, record
 from rtsnn.settings import MAX_NODES
 
 RUN = 16

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from rtsnn.compiler.kernel import helper, kernel
+from rtsnn.compiler.lanes import lanes, largest, maximum, splat, store, total, where
+from rtsnn.compiler.records import BITS, WIDTH, record
 from rtsnn.fhn import window
 from rtsnn.fhn.graph import neighbour_sum
 from rtsnn.fhn.nodes import draw_noise, step
 from rtsnn.fhn.paper import eights
-from rtsnn.jit import helper, kernel
-from rtsnn.lanes import lanes, largest, maximum, splat, store, total, where
-from rtsnn.records import BITS, WIDTH, record
 
 MAX_INPUT = 1e6  # far past where the nodes saturate, and small enough that no square overflows float32
 CHANCE_SIGMAS = 4.0

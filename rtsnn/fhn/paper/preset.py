@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from rtsnn.compiler.kernel import Unchecked
+from rtsnn.compiler.records import WIDTH, blocks_for, pack
 from rtsnn.fhn import window
 from rtsnn.fhn.graph import by_block, link_weights
 from rtsnn.fhn.nodes import discretise, noise_seeds
 from rtsnn.fhn.paper import eights, network
 from rtsnn.fhn.population import Scratch, per_node
-from rtsnn.jit import Unchecked
 from rtsnn.readout import NodeReadout
-from rtsnn.records import WIDTH, blocks_for, pack
 from rtsnn.settings import PaperSettings
 
 WINDOW_S = 2.0

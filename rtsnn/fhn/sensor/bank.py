@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from rtsnn.compiler.kernel import helper
+from rtsnn.compiler.lanes import lanes, load, maximum, minimum, splat, sqrt, store, total
+from rtsnn.compiler.records import WIDTH, pack, record
 from rtsnn.fhn import window
 from rtsnn.fhn.nodes import resonate
 from rtsnn.fhn.sensor import least_squares
-from rtsnn.jit import helper
-from rtsnn.lanes import lanes, load, maximum, minimum, splat, sqrt, store, total
-from rtsnn.records import WIDTH, pack, record
 
 NODES = least_squares.TERMS // 2
 BLOCKS = NODES // WIDTH

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from rtsnn.compiler.kernel import helper, kernel
+from rtsnn.compiler.records import record
 from rtsnn.fhn.sensor import dither, hum, lookahead, network, repeats
-from rtsnn.jit import helper, kernel
-from rtsnn.records import record
 
 OPENING = 8  # samples that pass through untouched while the level and the noise are sized up
 LONGEST_COAST = 1024  # missing samples through which the nodes run on their own predictions; then they wait

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from rtsnn.compiler.kernel import helper
+from rtsnn.compiler.lanes import lanes, splat, total
+from rtsnn.compiler.records import BITS, WIDTH, pack, record
 from rtsnn.fhn.nodes import draw_noise, flush_tiny, resonate
-from rtsnn.jit import helper
-from rtsnn.lanes import lanes, splat, total
-from rtsnn.records import BITS, WIDTH, pack, record
 
 PROBES = (2.0, 4.0)  # times the bandwidth
 AVERAGING = 0.015  # of a probe's own rate

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from rtsnn.jit import helper
-from rtsnn.lanes import Lanes, lanes, maximum, minimum, splat, where
-from rtsnn.records import record
+from rtsnn.compiler.kernel import helper
+from rtsnn.compiler.lanes import Lanes, lanes, maximum, minimum, splat, where
+from rtsnn.compiler.records import record
 
 SCALE_RATE, RECENT_RATE = 0.002, 0.017  # a sample's share in the long average, and in the short one that checks it
 LOUDER, QUIETER = 3.5, 0.17  # ratios of the two at which the long one starts afresh

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from rtsnn.compiler.kernel import helper
+from rtsnn.compiler.lanes import clip, lanes, maximum, minimum, splat, total, where
+from rtsnn.compiler.records import WIDTH, record
 from rtsnn.fhn import window
 from rtsnn.fhn.nodes import energy, flush_tiny, resonate
 from rtsnn.fhn.sensor import bank as resonators
-from rtsnn.jit import helper
-from rtsnn.lanes import clip, lanes, maximum, minimum, splat, total, where
-from rtsnn.records import WIDTH, record
 
 NODES = WIDTH
 

@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from rtsnn.compiler.kernel import helper
+from rtsnn.compiler.lanes import lanes, largest, minimum, total, where
+from rtsnn.compiler.records import record
 from rtsnn.fhn import window
 from rtsnn.fhn.sensor.evidence import likelihood
-from rtsnn.jit import helper
-from rtsnn.lanes import lanes, largest, minimum, total, where
-from rtsnn.records import record
 
 # One lane a predictor. The last two only have a scale: the fused prediction's error, and the noise itself.
 TRACKED, BANKED, FOLLOWED, BISTABLE, FUSED, NOISE = range(6)

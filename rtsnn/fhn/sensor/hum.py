@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from rtsnn.compiler.kernel import helper
+from rtsnn.compiler.lanes import lanes, maximum, minimum, splat, total
+from rtsnn.compiler.records import WIDTH, pack, record
 from rtsnn.errors import InputError
 from rtsnn.fhn.nodes import flush_tiny, resonate
-from rtsnn.jit import helper
-from rtsnn.lanes import lanes, maximum, minimum, splat, total
-from rtsnn.records import WIDTH, pack, record
 
 NOTCH_WIDTH = 0.01  # of the mains frequency: half a hertz at 50 Hz
 MAX_DRIFT = 0.02

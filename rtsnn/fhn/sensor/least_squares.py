@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from rtsnn.jit import helper
-from rtsnn.lanes import clip, load, splat, store, total
-from rtsnn.records import WIDTH, record
+from rtsnn.compiler.kernel import helper
+from rtsnn.compiler.lanes import clip, load, splat, store, total
+from rtsnn.compiler.records import WIDTH, record
 
 TERMS = 48
 BATCH = 8  # samples added at once, so that the matrix is read and written an eighth as often

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from rtsnn.compiler.kernel import helper
+from rtsnn.compiler.lanes import lanes, largest, splat, total
+from rtsnn.compiler.records import WIDTH, pack, record
 from rtsnn.fhn.sensor import bank, evidence, trackers, wells
 from rtsnn.fhn.sensor.gate import BANKED, BISTABLE, NOISE, TRACKED
-from rtsnn.jit import helper
-from rtsnn.lanes import lanes, largest, splat, total
-from rtsnn.records import WIDTH, pack, record
 
 PASSES = 4
 _UNKNOWN = 1e6

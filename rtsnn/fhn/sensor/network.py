@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from rtsnn.compiler.kernel import helper
+from rtsnn.compiler.lanes import lanes, splat, total
+from rtsnn.compiler.records import record
 from rtsnn.fhn import window
 from rtsnn.fhn.sensor import bank, evidence, followers, gate, spikes, trackers, wells
 from rtsnn.fhn.sensor.gate import BANKED, BISTABLE, FOLLOWED, FUSED, NOISE, TRACKED
-from rtsnn.jit import helper
-from rtsnn.lanes import lanes, splat, total
-from rtsnn.records import record
 
 REFIT_FRAMES = 64
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from rtsnn.compiler.kernel import Unchecked
+from rtsnn.compiler.records import WIDTH, bundle, record
 from rtsnn.fhn import window
 from rtsnn.fhn.nodes import noise_seeds
 from rtsnn.fhn.population import WHOLE, Parts, Scratch
 from rtsnn.fhn.sensor import bank, channel, dither, followers, hum, least_squares, lookahead, readout, trackers, wells
-from rtsnn.jit import Unchecked
 from rtsnn.readout import NodeReadout
-from rtsnn.records import WIDTH, bundle, record
 from rtsnn.settings import LevelsSettings, SensorSettings
 
 WINDOW_FRAMES = 4096

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rtsnn.jit import helper
+from rtsnn.compiler.kernel import helper
 
 LEARNING_RATE = 0.02
 SHORTEST_RUN = 3

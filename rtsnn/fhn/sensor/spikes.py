@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rtsnn.jit import helper
+from rtsnn.compiler.kernel import helper
 
 SURPRISE = 7.0  # standard deviations of the prediction error
 LEARNING_RATE = 0.15

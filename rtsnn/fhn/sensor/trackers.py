@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from rtsnn.compiler.kernel import helper
+from rtsnn.compiler.lanes import lanes, splat, store, total
+from rtsnn.compiler.records import WIDTH, pack, record
 from rtsnn.fhn import window
 from rtsnn.fhn.graph import REWIRING, by_block, link_weights, neighbour_sum
 from rtsnn.fhn.nodes import Constants, flush_tiny, step
 from rtsnn.fhn.population import Parts
 from rtsnn.fhn.sensor.evidence import likelihood
-from rtsnn.jit import helper
-from rtsnn.lanes import lanes, splat, store, total
-from rtsnn.records import WIDTH, pack, record
 
 LEVEL_NODES, NODES = 6, 16
 BLOCKS = NODES // WIDTH

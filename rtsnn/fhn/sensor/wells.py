@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from rtsnn.compiler.kernel import helper
+from rtsnn.compiler.lanes import Lanes, clip, lanes, largest, splat, store, total, where
+from rtsnn.compiler.records import WIDTH, pack, record
 from rtsnn.fhn import window
 from rtsnn.fhn.graph import REWIRING, by_block, link_weights, neighbour_sum
 from rtsnn.fhn.nodes import Constants, step
 from rtsnn.fhn.population import Parts
-from rtsnn.jit import helper
-from rtsnn.lanes import Lanes, clip, lanes, largest, splat, store, total, where
-from rtsnn.records import WIDTH, pack, record
 
 NODES = WIDTH
 

@@ -5,11 +5,11 @@ from math import ceil
 
 import numpy as np
 
-from rtsnn.jit import helper, kernel
-from rtsnn.lanes import load, load_scaled, splat, store, total, where
+from rtsnn.compiler.kernel import helper, kernel
+from rtsnn.compiler.lanes import load, load_scaled, splat, store, total, where
+from rtsnn.compiler.records import WIDTH
 from rtsnn.memory.hearing.analyser import FAINTEST, LOUDNESS, PEAK
 from rtsnn.memory.hearing.series import highest, quantile, smooth
-from rtsnn.records import WIDTH
 
 _QUIET_SHARE, _QUIET_BAND = 0.15, 0.5  # background is as loud as this quantile, within this many nepers of power
 _SAMPLED, _ABOVE_LULLS = 48, 5.0  # slices; and the most that noise averages, in lower quartiles

@@ -7,11 +7,11 @@ from functools import cache
 
 import numpy as np
 
-from rtsnn.jit import helper, kernel
-from rtsnn.lanes import Lanes, load, minimum, splat, sqrt, store
+from rtsnn.compiler.kernel import helper, kernel
+from rtsnn.compiler.lanes import Lanes, load, minimum, splat, sqrt, store
+from rtsnn.compiler.records import WIDTH
 from rtsnn.memory.hearing.pictures import COLUMNS, POWERS, STEPS_A_DB, STEPS_AN_OCTAVE, to_levels
 from rtsnn.memory.scratch import floats
-from rtsnn.records import WIDTH
 
 _SHALLOWEST_DB, _DEEPEST_DB = 10, 40
 _CLEARANCE_DB = 5  # above a floor, for what is left of the noise

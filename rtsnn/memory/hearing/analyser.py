@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtsnn.jit import helper, kernel
-from rtsnn.lanes import Lanes, absolute, load, load_scaled, log, splat, store, total, where
+from rtsnn.compiler.kernel import helper, kernel
+from rtsnn.compiler.lanes import Lanes, absolute, load, load_scaled, log, splat, store, total, where
+from rtsnn.compiler.records import WIDTH
 from rtsnn.memory.hearing import fourier
 from rtsnn.memory.hearing.series import highest
 from rtsnn.memory.recordings import LARGEST_SAMPLE
 from rtsnn.memory.scratch import floats
-from rtsnn.records import WIDTH
 
 LOUDNESS = -2  # the mean log power, in which a faint band counts as much as a strong one
 PEAK = -1

@@ -6,9 +6,9 @@ transformed as half as many complex points, in place. A point is a vector of rea
 
 import numpy as np
 
-from rtsnn.jit import helper
-from rtsnn.lanes import Lanes, load, store
-from rtsnn.records import WIDTH
+from rtsnn.compiler.kernel import helper
+from rtsnn.compiler.lanes import Lanes, load, store
+from rtsnn.compiler.records import WIDTH
 
 Point = tuple[Lanes, Lanes]
 

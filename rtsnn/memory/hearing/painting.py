@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from rtsnn.jit import helper, kernel
-from rtsnn.lanes import load, load_scaled, maximum, splat, store, total
+from rtsnn.compiler.kernel import helper, kernel
+from rtsnn.compiler.lanes import load, load_scaled, maximum, splat, store, total
+from rtsnn.compiler.records import WIDTH, blocks_for
 from rtsnn.memory.hearing.analyser import FAINTEST, PEAK, SUMMARIES
 from rtsnn.memory.hearing.pictures import COLUMNS, DEPTH_DB, EDGE_DB, STEPS_AN_OCTAVE, to_levels
 from rtsnn.memory.hearing.series import ends_above, highest, quantile, smoothed
-from rtsnn.records import WIDTH, blocks_for
 
 _OVERSUBTRACTION, _FLOOR = 1.1, 0.7  # times the background
 _MOST_SLICES = 4096

@@ -6,9 +6,9 @@ the path of its mean; then one row that holds the event's length.
 
 import numpy as np
 
-from rtsnn.jit import helper
-from rtsnn.lanes import largest, load, log, maximum, splat, store
-from rtsnn.records import WIDTH
+from rtsnn.compiler.kernel import helper
+from rtsnn.compiler.lanes import largest, load, log, maximum, splat, store
+from rtsnn.compiler.records import WIDTH
 
 COLUMNS = 48
 STEPS_A_DB = 4

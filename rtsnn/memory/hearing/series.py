@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rtsnn.jit import helper
-from rtsnn.lanes import Lanes
+from rtsnn.compiler.kernel import helper
+from rtsnn.compiler.lanes import Lanes
 
 
 def column_quantiles(rows: np.ndarray, share: float) -> np.ndarray:

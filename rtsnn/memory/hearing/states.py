@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from msgspec.structs import replace
 
-from rtsnn.jit import helper, kernel
+from rtsnn.compiler.kernel import helper, kernel
 from rtsnn.memory.encoder import require
 from rtsnn.memory.features import FeatureEncoder
 from rtsnn.memory.hearing.analyser import FAINTEST, SUMMARIES

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from rtsnn.jit import helper, kernel
-from rtsnn.lanes import Lanes, load, splat, store
+from rtsnn.compiler.kernel import helper, kernel
+from rtsnn.compiler.lanes import Lanes, load, splat, store
+from rtsnn.compiler.records import WIDTH
 from rtsnn.memory.hearing.pictures import COLUMNS, DEPTH_DB, EDGE_DB, POWERS, to_levels
 from rtsnn.memory.hearing.series import ends_above, highest
-from rtsnn.records import WIDTH
 
 _SHALLOWEST_DB, _TILT_DB, _SHIFT, _WARP = 20, 4, 0.06, 0.12  # how far variants stray
 _EVENLY = np.linspace(0, 1, COLUMNS)

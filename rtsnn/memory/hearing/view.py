@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from rtsnn.jit import helper, kernel
-from rtsnn.lanes import load, minimum, splat, store
+from rtsnn.compiler.kernel import helper, kernel
+from rtsnn.compiler.lanes import load, minimum, splat, store
+from rtsnn.compiler.records import WIDTH
 from rtsnn.memory.hearing.pictures import COLUMNS
-from rtsnn.records import WIDTH
 
 _STRIP = 12  # rows in which a course is drawn
 _LINES = (255 * np.exp(-0.5 * np.square(np.linspace(0, _STRIP - 1, 256) - np.arange(_STRIP)[:, None]))).astype("f4")

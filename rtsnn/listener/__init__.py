@@ -1,0 +1,1 @@
+"""Events and states in a stream."""
