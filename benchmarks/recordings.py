@@ -10,7 +10,7 @@ import numpy as np
 import soundfile
 
 from rtsnn import Event, Listener
-from rtsnn.io.formats import load_recording
+from rtsnn.io.opening import load_recording
 from rtsnn.memory.recordings import resampled
 
 DIGIT_RATE, BEARING_RATE = 8000, 12_000

@@ -18,7 +18,7 @@ from benchmarks.speed.daemon import echo
 from rtsnn import Classifier, Listener, RemoteClassifier, RemoteListener
 from rtsnn.cores import usable_cores
 from rtsnn.demo.sounds import RATE, SOUNDS
-from rtsnn.io.sound import sound_sink
+from rtsnn.io.formats.sound import sound_sink
 from tests.daemons import Daemon
 
 TAUGHT, LESSON, BATCH = 5000, 20, 2000

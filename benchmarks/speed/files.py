@@ -15,8 +15,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.report import duration, heading, one_core, row, seconds, times
-from rtsnn.io.formats import open_source
-from rtsnn.io.sound import sound_sink
+from rtsnn.io.formats.sound import sound_sink
+from rtsnn.io.opening import open_source
 
 TABLE_ROWS = 1_000_000
 AUDIO_RATE, AUDIO_MINUTES = 16_000, 6

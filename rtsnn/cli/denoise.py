@@ -9,7 +9,7 @@ from rtsnn.cli.input_options import add_input_arguments, read_options
 from rtsnn.cli.progress import progress_bar
 from rtsnn.cli.signals import stop_on_signal
 from rtsnn.errors import InputError, RtsnnError
-from rtsnn.io.formats import is_pipe, open_source
+from rtsnn.io.opening import is_pipe, open_source
 from rtsnn.io.outputs import plan_outputs
 from rtsnn.io.presets import default_preset
 from rtsnn.io.recording import Source, input_name, plural

@@ -16,7 +16,7 @@ from rtsnn.errors import InputError
 from rtsnn.io import feeds
 from rtsnn.io.datasets.dataset import Wanted
 from rtsnn.io.events import events_in
-from rtsnn.io.formats import is_pipe
+from rtsnn.io.opening import is_pipe
 from rtsnn.memory.recordings import UNKNOWN_RATE
 from rtsnn.printing import printable
 from rtsnn.results import Event

@@ -11,8 +11,8 @@ from threading import Event
 from rtsnn.cli.denoiser_options import add_denoiser_arguments, denoiser_settings, open_denoiser
 from rtsnn.cli.signals import stop_on_signal
 from rtsnn.errors import InputError, RtsnnError
-from rtsnn.io.devices import SoundCard, find_device, list_devices
-from rtsnn.io.live import Reading, Relay
+from rtsnn.io.live.relay import Reading, Relay
+from rtsnn.io.live.soundcard import SoundCard, find_device, list_devices
 from rtsnn.protocol.messages import WINDOW
 
 
@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> None:
     with ExitStack() as signals, ExitStack() as stack:
         record = None
         if args.out:
-            from rtsnn.io.sound import sound_sink
+            from rtsnn.io.formats.sound import sound_sink
 
             record = stack.enter_context(sound_sink(args.out, rate, args.channels))
         denoiser = stack.enter_context(open_denoiser(args, settings))

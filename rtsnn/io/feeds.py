@@ -13,9 +13,9 @@ import numpy as np
 from rtsnn.errors import InputError
 from rtsnn.io.datasets.dataset import Wanted
 from rtsnn.io.datasets.recordings import open_recording, to_channels
-from rtsnn.io.devices import BLOCK_S, SoundCard, find_device
+from rtsnn.io.formats.sound import SoundSource
+from rtsnn.io.live.soundcard import BLOCK_S, SoundCard, find_device
 from rtsnn.io.recording import Block, input_name
-from rtsnn.io.sound import SoundSource
 from rtsnn.memory.recordings import as_floats
 
 _STOP_POLL_S = 0.1

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from rtsnn.io.formats.sound import SoundFileSource, SoundSource
 from rtsnn.io.recording import Source, format_rate
-from rtsnn.io.sound import SoundFileSource, SoundSource
 from rtsnn.settings import HIGHEST_AUDIO_HZ, LOWEST_AUDIO_HZ, AudioSettings, SensorSettings
 
 _EXCERPTS, _EXCERPT_S = 24, 4.0

@@ -11,9 +11,9 @@ import numpy as np
 
 from rtsnn.atomic import replacing
 from rtsnn.errors import InputError
-from rtsnn.io import pcm, sound
-from rtsnn.io.arrays import ArraySource, array_writer
-from rtsnn.io.formats import TABLE_SUFFIXES, is_pipe, is_recording
+from rtsnn.io.formats import pcm, sound
+from rtsnn.io.formats.arrays import ArraySource, array_writer
+from rtsnn.io.opening import TABLE_SUFFIXES, is_pipe, is_recording
 from rtsnn.io.recording import PathLike, Source, Write
 
 _RAW_SUFFIXES = (".raw", ".pcm")
@@ -68,11 +68,11 @@ def _writer(file: BinaryIO, suffix: str, source: Source) -> AbstractContextManag
         encoding = pcm.bare_encoding(source.encoding, wav)
         file.write(pcm.wav_header(source, encoding) if wav else b"")
         return nullcontext(pcm.raw_writer(file, channels, encoding))
-    from rtsnn.io.tables.source import TableSource
+    from rtsnn.io.formats.tables.source import TableSource
 
     if isinstance(source, TableSource):
         return nullcontext(source.rewriter(file))
-    from rtsnn.io.tables.plain import plain_writer
+    from rtsnn.io.formats.tables.plain import plain_writer
 
     assert source.sample_rate is not None
     return nullcontext(plain_writer(file, source.names, source.sample_rate, "\t" if suffix == ".tsv" else ","))

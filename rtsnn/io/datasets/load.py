@@ -14,7 +14,7 @@ import numpy as np
 from rtsnn.errors import InputError
 from rtsnn.io.datasets import arrays, folders, recordings
 from rtsnn.io.datasets.dataset import Dataset, NoLabelsError, Wanted, form_of
-from rtsnn.io.formats import is_recording
+from rtsnn.io.opening import is_recording
 from rtsnn.io.recording import naming
 from rtsnn.memory.examples import Examples, as_examples, as_labels, is_image
 from rtsnn.memory.recordings import Recordings

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rtsnn.errors import InputError
-from rtsnn.io import sound
 from rtsnn.io.datasets.dataset import Dataset, Wanted
-from rtsnn.io.formats import TABLE_SUFFIXES, is_pipe, open_source
+from rtsnn.io.formats import sound
+from rtsnn.io.opening import TABLE_SUFFIXES, is_pipe, open_source
 from rtsnn.io.recording import Source, naming, plural
 from rtsnn.memory.recordings import UNKNOWN_RATE, Recordings, as_recordings, resampled
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from rtsnn.errors import InputError
 from rtsnn.io.datasets.dataset import Dataset, NoLabelsError, Wanted
-from rtsnn.io.tables.loaded import LoadedTable
+from rtsnn.io.formats.tables.loaded import LoadedTable
 from rtsnn.memory.examples import Examples
 
 _LABEL_NAMES = ("label", "labels", "class", "target", "category", "species")

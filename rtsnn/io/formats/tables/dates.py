@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rtsnn.io.tables import arrow
-from rtsnn.io.tables.cells import Cells
+from rtsnn.io.formats.tables import arrow
+from rtsnn.io.formats.tables.cells import Cells
 
 DAY_S = 86_400
 

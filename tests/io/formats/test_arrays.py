@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from rtsnn import InputError
-from rtsnn.io.formats import load_recording, open_source
+from rtsnn.io.opening import load_recording, open_source
 from rtsnn.io.recording import ReadOptions
 from rtsnn.io.sinks import open_sink
 

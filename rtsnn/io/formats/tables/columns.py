@@ -9,10 +9,10 @@ from itertools import chain
 import numpy as np
 import pyarrow.compute as pc
 
-from rtsnn.io.tables.cells import Cells, cell_text
-from rtsnn.io.tables.dates import STAMP, DateFormat
-from rtsnn.io.tables.layout import Layout
-from rtsnn.io.tables.numbers import ABSENT, LABEL, UNIT, NumberFormat, number_pattern
+from rtsnn.io.formats.tables.cells import Cells, cell_text
+from rtsnn.io.formats.tables.dates import STAMP, DateFormat
+from rtsnn.io.formats.tables.layout import Layout
+from rtsnn.io.formats.tables.numbers import ABSENT, LABEL, UNIT, NumberFormat, number_pattern
 
 _CELLS_POLLED = 400
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rtsnn.io.devices import SoundCard
+from rtsnn.io.live.soundcard import SoundCard
 
 _SPARE_BLOCKS = 1  # kept queued for the speaker, against jitter
 _TOLERATED_BLOCKS = 3  # a queue that never falls to this is only adding delay

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rtsnn.errors import InputError
-from rtsnn.io import pcm, sound
-from rtsnn.io.arrays import ArraySource
-from rtsnn.io.pipe import Pipe
+from rtsnn.io.formats import pcm, sound
+from rtsnn.io.formats.arrays import ArraySource
+from rtsnn.io.live.pipe import Pipe
 from rtsnn.io.recording import PathLike, ReadOptions, Source, is_binary, naming
 
 TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".txt", ".dat", ".log"})
@@ -59,8 +59,8 @@ def open_source(path: PathLike, options: ReadOptions | None = None, stop: Event 
             with sound.open_sound(path) as source:
                 yield _checked_sound(source, options)
         else:
-            from rtsnn.io.tables.source import TableSource
-            from rtsnn.io.tables.table import Table
+            from rtsnn.io.formats.tables.source import TableSource
+            from rtsnn.io.formats.tables.table import Table
 
             yield TableSource(Table.from_file(file, options.separator), options, Path(path).stat().st_size)
 
@@ -72,7 +72,7 @@ def _piped_source(pipe: Pipe, options: ReadOptions) -> Source:
         return _checked_sound(pcm.open_raw(pipe, options), options)
     if is_binary(pipe.peek(1)):
         raise InputError("is neither text nor WAV; for raw samples, pass --format (such as s16le) and --rate")
-    from rtsnn.io.tables.live import open_piped_table
+    from rtsnn.io.formats.tables.live import open_piped_table
 
     return open_piped_table(pipe, options)
 

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from rtsnn.errors import InputError
-from rtsnn.io.tables.cells import Cells
+from rtsnn.io.formats.tables.cells import Cells
 
 BLANKS = b" "
 """As a separator, any run of spaces and tabs."""

@@ -6,14 +6,14 @@ from typing import BinaryIO
 import numpy as np
 
 from rtsnn.errors import InputError
+from rtsnn.io.formats.tables.clock import Clock, epoch_unit, likely_unit, stated_rate, stated_unit
+from rtsnn.io.formats.tables.columns import Column
+from rtsnn.io.formats.tables.dates import DAY_S
+from rtsnn.io.formats.tables.misreadings import check_misreadings
+from rtsnn.io.formats.tables.numbers import NumberFormat, rewrite
+from rtsnn.io.formats.tables.roles import ROWS_TO_JUDGE, Doubts, assign_roles
+from rtsnn.io.formats.tables.table import Batch, Table
 from rtsnn.io.recording import TIME_UNITS, Block, ReadOptions, Source, Write, format_rate, plural
-from rtsnn.io.tables.clock import Clock, epoch_unit, likely_unit, stated_rate, stated_unit
-from rtsnn.io.tables.columns import Column
-from rtsnn.io.tables.dates import DAY_S
-from rtsnn.io.tables.misreadings import check_misreadings
-from rtsnn.io.tables.numbers import NumberFormat, rewrite
-from rtsnn.io.tables.roles import ROWS_TO_JUDGE, Doubts, assign_roles
-from rtsnn.io.tables.table import Batch, Table
 
 _NAMES_LISTED = 6
 _MAX_STRAYS_IN_A_ROW = 200

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from rtsnn.errors import InputError
+from rtsnn.io.formats.tables.clock import epoch_unit, stated_unit, words_of
+from rtsnn.io.formats.tables.columns import Column
+from rtsnn.io.formats.tables.dates import DAY_S, DateFormat
+from rtsnn.io.formats.tables.table import Table
 from rtsnn.io.recording import ReadOptions
-from rtsnn.io.tables.clock import epoch_unit, stated_unit, words_of
-from rtsnn.io.tables.columns import Column
-from rtsnn.io.tables.dates import DAY_S, DateFormat
-from rtsnn.io.tables.table import Table
 
 ROWS_TO_JUDGE = 8
 

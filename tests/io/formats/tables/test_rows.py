@@ -5,8 +5,8 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rtsnn.io.tables.rows import Rows
-from rtsnn.io.tables.text import line_blocks
+from rtsnn.io.formats.tables.rows import Rows
+from rtsnn.io.formats.tables.text import line_blocks
 
 quick = settings(max_examples=300, derandomize=True, deadline=None)
 pieces = st.sampled_from([b"1", b"a", b",", b",", b" ", b'"', b'"', b"\n", b"\n", b"\r\n", b"\r", b"\xff"])

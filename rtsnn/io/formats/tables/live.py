@@ -3,14 +3,14 @@
 from itertools import chain
 
 from rtsnn.errors import InputError
-from rtsnn.io.pipe import Pipe
+from rtsnn.io.formats.tables.layout import NoSamplesError
+from rtsnn.io.formats.tables.roles import ROWS_TO_JUDGE
+from rtsnn.io.formats.tables.rows import BLANKS
+from rtsnn.io.formats.tables.source import TableSource
+from rtsnn.io.formats.tables.table import Table
+from rtsnn.io.formats.tables.text import line_blocks
+from rtsnn.io.live.pipe import Pipe
 from rtsnn.io.recording import ReadOptions
-from rtsnn.io.tables.layout import NoSamplesError
-from rtsnn.io.tables.roles import ROWS_TO_JUDGE
-from rtsnn.io.tables.rows import BLANKS
-from rtsnn.io.tables.source import TableSource
-from rtsnn.io.tables.table import Table
-from rtsnn.io.tables.text import line_blocks
 
 _MAX_PREAMBLE_BYTES = 2**17
 _ROWS_OF_PROSE = 3

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from rtsnn.io.formats import open_source
+from rtsnn.io.formats.tables.clock import Clock
+from rtsnn.io.opening import open_source
 from rtsnn.io.recording import ReadOptions
-from rtsnn.io.tables.clock import Clock
 
 EVEN = np.arange(2000) / 100
 

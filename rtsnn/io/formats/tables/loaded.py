@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
+from rtsnn.io.formats.tables.cells import cell_text
+from rtsnn.io.formats.tables.table import Table
 from rtsnn.io.recording import PathLike, naming
-from rtsnn.io.tables.cells import cell_text
-from rtsnn.io.tables.table import Table
 
 
 class LoadedTable:

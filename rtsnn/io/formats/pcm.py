@@ -11,9 +11,9 @@ import numpy as np
 import soundfile
 
 from rtsnn.errors import InputError
-from rtsnn.io.pipe import Pipe
+from rtsnn.io.formats.sound import Encoding, SoundSource
+from rtsnn.io.live.pipe import Pipe
 from rtsnn.io.recording import Block, ReadOptions, Write, numbered_channels, plural
-from rtsnn.io.sound import Encoding, SoundSource
 from rtsnn.settings import MAX_CHANNELS
 
 # For each subtype: bytes in a sample, WAV's tag for it, and its names in arecord, ffmpeg and NumPy.

@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from rtsnn.io.formats.tables import arrow
 from rtsnn.io.recording import Block, Write
-from rtsnn.io.tables import arrow
 
 
 def plain_writer(file: BinaryIO, names: list[str], sample_rate: float, separator: str) -> Write:

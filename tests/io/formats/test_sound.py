@@ -3,10 +3,10 @@ import pytest
 import soundfile
 
 from rtsnn import InputError
-from rtsnn.io.formats import load_recording, open_source
+from rtsnn.io.formats.sound import sound_sink
+from rtsnn.io.opening import load_recording, open_source
 from rtsnn.io.presets import default_preset
 from rtsnn.io.sinks import open_sink
-from rtsnn.io.sound import sound_sink
 
 RATE = 16_000
 TIME = np.arange(3 * RATE) / RATE

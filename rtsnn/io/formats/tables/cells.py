@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rtsnn.io.tables import arrow
+from rtsnn.io.formats.tables import arrow
 
 PADDING = ' \t"'
 

@@ -15,10 +15,10 @@ from functools import lru_cache
 import numpy as np
 
 from rtsnn.errors import InputError
-from rtsnn.io.tables.cells import PADDING, Cells, cell_text
-from rtsnn.io.tables.dates import STAMP
-from rtsnn.io.tables.numbers import ABSENT, UNIT, number_pattern
-from rtsnn.io.tables.rows import BLANKS, Rows
+from rtsnn.io.formats.tables.cells import PADDING, Cells, cell_text
+from rtsnn.io.formats.tables.dates import STAMP
+from rtsnn.io.formats.tables.numbers import ABSENT, UNIT, number_pattern
+from rtsnn.io.formats.tables.rows import BLANKS, Rows
 
 _COMMENT = r"(?:[#%!]|//)"
 _SPREADSHEET_ERROR = r"#(?:N/A|[A-Z/0]+[!?])"

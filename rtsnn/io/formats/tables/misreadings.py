@@ -5,12 +5,12 @@ from itertools import pairwise
 import numpy as np
 
 from rtsnn.errors import InputError
-from rtsnn.io.tables.cells import cell_text
-from rtsnn.io.tables.clock import words_of
-from rtsnn.io.tables.columns import Column
-from rtsnn.io.tables.numbers import ABSENT
-from rtsnn.io.tables.roles import Roles
-from rtsnn.io.tables.table import Table
+from rtsnn.io.formats.tables.cells import cell_text
+from rtsnn.io.formats.tables.clock import words_of
+from rtsnn.io.formats.tables.columns import Column
+from rtsnn.io.formats.tables.numbers import ABSENT
+from rtsnn.io.formats.tables.roles import Roles
+from rtsnn.io.formats.tables.table import Table
 
 _GARBLED_CELLS, _GARBLED_SHARE = 3, 0.1
 _MANY_CHANNELS = 64

@@ -8,13 +8,13 @@ from typing import BinaryIO, Self
 import numpy as np
 
 from rtsnn.errors import InputError
-from rtsnn.io.tables.cells import Cells
-from rtsnn.io.tables.columns import Column, describe_columns
-from rtsnn.io.tables.dates import DateFormat
-from rtsnn.io.tables.layout import are_comments, find_layout
-from rtsnn.io.tables.numbers import ABSENT, NumberFormat
-from rtsnn.io.tables.rows import Rows
-from rtsnn.io.tables.text import file_blocks, survey
+from rtsnn.io.formats.tables.cells import Cells
+from rtsnn.io.formats.tables.columns import Column, describe_columns
+from rtsnn.io.formats.tables.dates import DateFormat
+from rtsnn.io.formats.tables.layout import are_comments, find_layout
+from rtsnn.io.formats.tables.numbers import ABSENT, NumberFormat
+from rtsnn.io.formats.tables.rows import Rows
+from rtsnn.io.formats.tables.text import file_blocks, survey
 
 _TOTAL = r"(?i:(?:grand )?totals?|sum|mean|average):?"
 _MAX_COLUMNS = 100_000

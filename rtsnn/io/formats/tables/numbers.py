@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rtsnn.io.tables import arrow
-from rtsnn.io.tables.cells import PADDING, Cells
+from rtsnn.io.formats.tables import arrow
+from rtsnn.io.formats.tables.cells import PADDING, Cells
 
 LABEL = r"[A-Za-z_]\w*\s*[:=]\s*"  # serial loggers print "temp:23.5"
 UNIT = r" ?(?:[A-DF-Za-df-z%°µμΩ][A-Za-z/°²]{0,5})"  # and "23.5 °C"

@@ -8,13 +8,13 @@ from typing import Self
 
 import numpy as np
 
+from rtsnn.io.formats.tables.cells import cell_text
+from rtsnn.io.formats.tables.columns import Column
+from rtsnn.io.formats.tables.dates import DAY_S
+from rtsnn.io.formats.tables.layout import Layout
+from rtsnn.io.formats.tables.numbers import NumberFormat
+from rtsnn.io.formats.tables.rows import Rows
 from rtsnn.io.recording import TIME_UNITS
-from rtsnn.io.tables.cells import cell_text
-from rtsnn.io.tables.columns import Column
-from rtsnn.io.tables.dates import DAY_S
-from rtsnn.io.tables.layout import Layout
-from rtsnn.io.tables.numbers import NumberFormat
-from rtsnn.io.tables.rows import Rows
 
 _UNIT_WORDS = {
     "ns": "ns|nanos|nanoseconds?|nsec",

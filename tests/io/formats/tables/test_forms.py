@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from rtsnn import InputError
-from rtsnn.io.formats import load_recording, open_source
+from rtsnn.io.formats.tables.loaded import LoadedTable
+from rtsnn.io.opening import load_recording, open_source
 from rtsnn.io.recording import ReadOptions
-from rtsnn.io.tables.loaded import LoadedTable
 
 ROWS, RATE = 60, 50
 SAMPLES = np.round(np.random.default_rng(0).normal([1500, 0], [300, 2], (ROWS, 2)), 3)

@@ -1,6 +1,6 @@
 import numpy as np
 
-from rtsnn.io.live_ring import FrameRing
+from rtsnn.io.live.ring import FrameRing
 
 
 def test_frames_come_out_in_order_and_a_full_ring_takes_only_what_fits():

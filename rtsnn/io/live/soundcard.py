@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 
 from rtsnn.errors import InputError, RtsnnError
-from rtsnn.io.live_ring import FrameRing
+from rtsnn.io.live.ring import FrameRing
 
 BLOCK_S = 0.01
 _RING_S = 15.0  # outlasts the wait for a daemon, so that a recording loses nothing while one restarts

@@ -1,0 +1,1 @@
+"""Inputs and outputs that cannot be read again: pipes, ports and devices."""
