@@ -10,8 +10,8 @@ import numpy as np
 import soundfile
 
 from rtsnn import Event, Listener
-from rtsnn.io.opening import load_recording
 from rtsnn.memory.recordings import resampled
+from tests.streams import load_recording
 
 DIGIT_RATE, BEARING_RATE = 8000, 12_000
 WORD_LEVEL = 0.04

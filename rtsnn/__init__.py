@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from rtsnn.listener.listener import Listener
     from rtsnn.memory.classifier import Classifier
     from rtsnn.protocol.errors import DaemonError
-    from rtsnn.results import Event, Match, Recollection
+    from rtsnn.recollection import Recollection
+    from rtsnn.results import Event, Match
 
 __all__ = [
     "AsyncRemoteDenoiser",
@@ -46,7 +47,7 @@ _HOMES = {
     "EventSubscriber": "rtsnn.client.subscriber",
     "Listener": "rtsnn.listener.listener",
     "Match": "rtsnn.results",
-    "Recollection": "rtsnn.results",
+    "Recollection": "rtsnn.recollection",
     "RemoteClassifier": "rtsnn.client.classifier",
     "RemoteDenoiser": "rtsnn.client.denoiser",
     "RemoteListener": "rtsnn.client.listener",

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import soundfile
 from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 from sklearn.svm import SVC
 
@@ -18,7 +19,6 @@ from benchmarks.speed.daemon import echo
 from rtsnn import Classifier, Listener, RemoteClassifier, RemoteListener
 from rtsnn.cores import usable_cores
 from rtsnn.demo.sounds import RATE, SOUNDS
-from rtsnn.io.formats.sound import sound_sink
 from tests.daemons import Daemon
 
 TAUGHT, LESSON, BATCH = 5000, 20, 2000
@@ -102,8 +102,7 @@ def listening(daemon: Daemon, bounce: Callable[[np.ndarray], object]) -> None:
     model.save(path)
     with RemoteClassifier(daemon.endpoint) as remote:
         remote.reload()
-    with sound_sink(sound := daemon.folder / "minute.wav", RATE, 1) as write:
-        write(np.resize(stream, (60 * RATE, 1)))
+    soundfile.write(sound := daemon.folder / "minute.wav", np.resize(stream, 60 * RATE), RATE)
 
     heading("Listening at 16 kHz, chunk", "Python, times real time", "Socket, times real time", "Over bare socket")
     for frames in 1, 32, 256, 65_536:

@@ -7,15 +7,15 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import soundfile
 
 from benchmarks.report import duration, heading, one_core, row, seconds, times
-from rtsnn.io.formats.sound import sound_sink
 from rtsnn.io.opening import open_source
 
 TABLE_ROWS = 1_000_000
@@ -73,9 +73,9 @@ def save_sound(path: Path, minutes: int) -> None:
     rng = np.random.default_rng(0)
     clock = np.arange(60 * AUDIO_RATE) / AUDIO_RATE
     bursts = 0.3 * np.sin(2 * np.pi * 300 * clock) * (clock % 0.6 < 0.2)
-    with sound_sink(path, AUDIO_RATE, 1) as write:
+    with soundfile.SoundFile(path, "w", AUDIO_RATE, 1) as file:
         for _ in range(minutes):
-            write((bursts + rng.normal(0, 0.02, len(clock)))[:, None])
+            file.write(bursts + rng.normal(0, 0.02, len(clock)))
 
 
 def command(*words: object) -> partial:
@@ -95,7 +95,7 @@ def against_pandas(path: Path, name: str, form: Form) -> None:
         blocks, write = list(source.blocks()), source.rewriter(nowhere)
         reading = seconds(partial(read, path), partial(pd.read_csv, path, **form.pandas), rounds=5)
         writing = seconds(
-            lambda: [write(block, block.samples * 0.99) for block in blocks],
+            lambda: [write(replace(block, samples=block.samples * 0.99)) for block in blocks],
             partial(frame.to_csv, os.devnull, index=False),
             rounds=1,
         )

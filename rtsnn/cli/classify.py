@@ -14,10 +14,10 @@ from rtsnn.cli.classifier_options import (
 )
 from rtsnn.errors import InputError
 from rtsnn.io.datasets.load import load_examples
-from rtsnn.plots.classifier import draw_recollections
 from rtsnn.plots.figures import check_picture_path
 from rtsnn.printing import printable
-from rtsnn.results import Match, Recollection
+from rtsnn.recollection import Recollection, draw_recollections
+from rtsnn.results import Match
 
 _MOST_DRAWN = 6
 _LEAST_SHOWN = 0.01  # of a runner-up's confidence

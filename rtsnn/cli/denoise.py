@@ -9,14 +9,16 @@ from rtsnn.cli.input_options import add_input_arguments, read_options
 from rtsnn.cli.progress import progress_bar
 from rtsnn.cli.signals import stop_on_signal
 from rtsnn.errors import InputError, RtsnnError
-from rtsnn.io.opening import is_pipe, open_source
+from rtsnn.io.opening import is_pipe, open_sink, open_source
 from rtsnn.io.outputs import plan_outputs
 from rtsnn.io.presets import default_preset
-from rtsnn.io.recording import Source, input_name, plural
-from rtsnn.io.sinks import open_sink
-from rtsnn.io.streaming import Aligned, clean_source, is_long
+from rtsnn.io.reading import input_name
 from rtsnn.plots.trace import Traced
+from rtsnn.printing import plural
 from rtsnn.settings import Settings
+from rtsnn.stream.block import Source
+from rtsnn.stream.denoising import Denoising
+from rtsnn.stream.loop import run_stream
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -53,13 +55,14 @@ def _denoise(origin: str, target: str, args: argparse.Namespace) -> None:
 
     with stop_on_signal(is_pipe(origin)) as stop, open_source(origin, read_options(args), stop) as source:
         settings, reason = _settings(source, args)
-        with open_sink(target, source) as write, open_denoiser(args, settings) as denoiser:
+        with open_sink(target, source) as sink, open_denoiser(args, settings) as denoiser:
             say(f"{source.describe()}; preset {settings.preset}" + (f", since {reason}" if reason else ""))
             if target != "-" and Path(target).is_file() and not args.overwrite:
                 say(f"the result will replace {target}")
-            stream = Traced(denoiser, settings, source.frames) if args.plot else Aligned(denoiser)
-            with progress_bar("frames", is_long(source) and not args.quiet) as show:
-                missing = clean_source(source, stream, write, lambda done: show("", done, source.frames or 0))
+            stream = Traced(denoiser, settings, source.frames) if args.plot else Denoising(denoiser)
+            with progress_bar("frames", source.is_long and not args.quiet) as show:
+                run_stream(source, [stream], [sink], lambda _: show("", stream.frames, source.frames or 0))
+        missing = stream.missing
         remarks = source.remarks() + ([f"{plural(missing, 'missing value')} left missing"] if missing else [])
         if remarks:
             say("; ".join(remarks))

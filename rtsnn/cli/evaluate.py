@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> None:
             print(f"the model was never taught {', '.join(map(repr, untaught[:10]))}", file=sys.stderr)
         confusion = Confusion.between(data.labels, classifier.predict(data.examples))
     if args.plot:
-        draw_confusion(args.plot, confusion)
+        draw_confusion(args.plot, confusion.classes, confusion.counts, f"Accuracy {confusion}")
     if args.json:
         counts = confusion.counts.tolist()
         print(json.dumps({"accuracy": confusion.accuracy, "classes": confusion.per_class(), "confusion": counts}))

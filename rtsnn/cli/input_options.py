@@ -5,7 +5,7 @@ import csv
 import math
 from dataclasses import fields
 
-from rtsnn.io.recording import TIME_UNITS, ReadOptions
+from rtsnn.io.reading import TIME_UNITS, ReadOptions
 
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 

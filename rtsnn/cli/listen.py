@@ -9,17 +9,24 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from rtsnn.cli.classifier_options import add_model_arguments, example_path, open_classifier, wanted_by
 from rtsnn.cli.input_options import add_input_arguments
 from rtsnn.cli.signals import stop_on_signal
 from rtsnn.errors import InputError
-from rtsnn.io import feeds
 from rtsnn.io.datasets.dataset import Wanted
-from rtsnn.io.events import events_in
+from rtsnn.io.datasets.recordings import open_recording, to_channels
+from rtsnn.io.formats.sound import SoundSource
+from rtsnn.io.live.soundcard import open_microphone
 from rtsnn.io.opening import is_pipe
+from rtsnn.io.reading import input_name
 from rtsnn.memory.recordings import UNKNOWN_RATE
 from rtsnn.printing import printable
 from rtsnn.results import Event
+from rtsnn.stream.block import Block, Source
+from rtsnn.stream.listening import Listening
+from rtsnn.stream.loop import run_stream
 
 if TYPE_CHECKING:
     from rtsnn.client.listener import RemoteListener
@@ -50,31 +57,38 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("the model has learnt no recordings; train or teach it on sound files or sensor logs first")
     if wanted.sample_rate == UNKNOWN_RATE:
         raise InputError("the model was trained on recordings of no known rate; train it again with --rate")
-    with (
-        stop_on_signal(args.input is None or is_pipe(args.input)) as stop,
-        _open_feed(args, wanted, stop) as feed,
-        _open_listener(args, classifier, feed.sample_rate) as listener,
-    ):
-        print(f"listening for {wanted.kind} in {feed.description}", file=sys.stderr)
-        for event in events_in(feed.blocks, listener):
-            print(_line(event, feed.sample_rate, args.json), flush=True)
+    with stop_on_signal(args.input is None or is_pipe(args.input)) as stop, _open_source(args, wanted, stop) as source:
+        rate = source.sample_rate or wanted.sample_rate
 
+        def fit(samples: np.ndarray) -> np.ndarray:
+            return to_channels(samples, source.names, wanted, isinstance(source, SoundSource))
 
-def _open_feed(args: argparse.Namespace, wanted: Wanted, stop: threading.Event) -> AbstractContextManager[feeds.Feed]:
-    if args.stream:
-        return _from_stream(args, wanted, stop)
-    if args.input:
-        return feeds.from_file(args.input, wanted, stop)
-    return feeds.from_microphone(args.input_device, wanted, stop)
+        def report(block: Block) -> None:
+            for event in block.events:
+                print(_line(event, rate, args.json), flush=True)
+
+        with _open_listener(args, classifier, rate) as listener:
+            about = source.describe() + ("" if source.sample_rate else f", taken to be at the model's {rate:g} Hz")
+            name = f"the stream {args.stream}" if args.stream else args.input and input_name(args.input)
+            print(f"listening for {wanted.kind} in {f'{name} ({about})' if name else about}", file=sys.stderr)
+            run_stream(source, [Listening(listener, fit)], [report])
 
 
 @contextmanager
-def _from_stream(args: argparse.Namespace, wanted: Wanted, stop: threading.Event) -> Iterator[feeds.Feed]:
-    from rtsnn.client.subscriber import Subscriber
+def _open_source(args: argparse.Namespace, wanted: Wanted, stop: threading.Event) -> Iterator[Source]:
+    if args.stream:
+        from rtsnn.client.subscriber import Subscriber
+        from rtsnn.io.live.named import NamedStream
 
-    with Subscriber(args.denoiser, args.stream, timeout_s=args.timeout_s) as subscriber:
-        print(f"waiting for the stream {args.stream}", file=sys.stderr)
-        yield feeds.from_stream(args.stream, subscriber.receive, wanted, stop)
+        with Subscriber(args.denoiser, args.stream, timeout_s=args.timeout_s) as subscriber:
+            print(f"waiting for the stream {args.stream}", file=sys.stderr)
+            yield NamedStream(subscriber, stop)
+    elif args.input:
+        with open_recording(args.input, wanted, stop) as source:
+            yield source
+    else:
+        with open_microphone(args.input_device, wanted.reading.rate, wanted.shape[0], stop) as microphone:
+            yield microphone
 
 
 def _open_listener(

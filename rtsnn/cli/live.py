@@ -8,12 +8,17 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from threading import Event
 
+import numpy as np
+
 from rtsnn.cli.denoiser_options import add_denoiser_arguments, denoiser_settings, open_denoiser
 from rtsnn.cli.signals import stop_on_signal
 from rtsnn.errors import InputError, RtsnnError
-from rtsnn.io.live.relay import Reading, Relay
-from rtsnn.io.live.soundcard import SoundCard, find_device, list_devices
+from rtsnn.io.live.meter import Meter, Reading
+from rtsnn.io.live.soundcard import Microphone, Speaker, find_device, list_devices
+from rtsnn.io.opening import check_output_name, open_sink
 from rtsnn.protocol.messages import WINDOW
+from rtsnn.stream.denoising import Denoising, Pipelined
+from rtsnn.stream.loop import run_stream
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,48 +40,35 @@ def run(args: argparse.Namespace) -> None:
         return
     if not args.seconds > 0:
         raise InputError(f"--seconds must be above 0, not {args.seconds:g}")
-    microphone = find_device(args.input_device, "input")
-    speaker = find_device(args.output_device, "output") if args.play or args.output_device or not args.out else None
-    rate = microphone.sample_rate if args.rate is None else args.rate
-    settings = denoiser_settings(args, rate, args.channels, "audio")
-    card = SoundCard(microphone, speaker, rate, args.channels)
+    check_output_name(args.out or "", "")
+    device = find_device(args.input_device, "input")
+    outlet = find_device(args.output_device, "output") if args.play or args.output_device or not args.out else None
+    rate = device.sample_rate if args.rate is None else args.rate
+    settings, stop, fault = denoiser_settings(args, rate, args.channels, "audio"), Event(), None
+    microphone = Microphone(device, rate, args.channels, stop)
+    microphone.seconds = args.seconds
     with ExitStack() as signals, ExitStack() as stack:
-        record = None
-        if args.out:
-            from rtsnn.io.formats.sound import sound_sink
-
-            record = stack.enter_context(sound_sink(args.out, rate, args.channels))
+        sinks = [stack.enter_context(open_sink(args.out, microphone))] if args.out else []
         denoiser = stack.enter_context(open_denoiser(args, settings))
-        relay = Relay(card, denoiser, record, None if args.connect is None else WINDOW)
-        stop = signals.enter_context(stop_on_signal(second_abandons=False))  # holds until the file is in place
-        fault = _relay_until_stopped(card, relay, stop, args)
-    if fault:
-        raise RtsnnError(f"{fault}; the sound until then is in {args.out}") if args.out else fault
-
-
-def _relay_until_stopped(card: SoundCard, relay: Relay, stop: Event, args: argparse.Namespace) -> RtsnnError | None:
-    """A fault mid-stream is returned, not raised, so that the recording is kept."""
-    show, interval_s = _display(args.json)
-    ends = [repr(card.speaker.name)] if card.speaker else []
-    route = f"{card.microphone.name!r} to {' and '.join(ends + ([args.out] if args.out else []))}"
-    fault = None
-    with card.running():
-        print(f"cleaning {route} at {card.sample_rate:g} Hz; Ctrl-C stops", file=sys.stderr)
+        denoiser.process(np.zeros((1, args.channels), np.float32))  # load the kernel before any sound is waiting
+        denoiser.reset()
+        speaker = Speaker(outlet, rate, args.channels, denoiser.latency) if outlet else None
+        signals.enter_context(stop_on_signal(stop=stop, second_abandons=False))  # holds until the file is in place
+        stack.enter_context(microphone.running())
+        sinks += [stack.enter_context(speaker.running())] if speaker else []
+        ends = " and ".join(filter(None, [outlet and repr(outlet.name), args.out]))
+        print(f"cleaning {device.name!r} to {ends} at {rate:g} Hz; Ctrl-C stops", file=sys.stderr)
+        meter = Meter(microphone, speaker, *_display(args.json))
+        denoising = Denoising(denoiser) if args.connect is None else Pipelined(denoiser, WINDOW)
         try:
-            relay.run(args.seconds, stop, show, interval_s)
-        except RtsnnError as error:
-            fault = error
-        except OSError as error:
-            fault = RtsnnError(f"cannot show the readings ({error.strerror})")
-    try:
-        last = relay.reading()
-        relay.finish()
-        show(last)
+            run_stream(microphone, [denoising], [*sinks, meter.cleaned], meter.heard)
+            meter.show()
+        except (RtsnnError, OSError) as error:
+            fault = RtsnnError(f"{error}; the sound until then is in {args.out}" if args.out else str(error))
         if not args.json and sys.stderr.isatty():
             print(file=sys.stderr)
-    except (RtsnnError, OSError) as error:
-        fault = fault or RtsnnError(str(error))
-    return fault
+    if fault:
+        raise fault
 
 
 def _display(as_json: bool) -> tuple[Callable[[Reading], None], float]:

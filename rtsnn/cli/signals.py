@@ -16,9 +16,9 @@ def unwind_on_signal() -> None:
 
 
 @contextmanager
-def stop_on_signal(live: bool = True, second_abandons: bool = True) -> Iterator[Event]:
+def stop_on_signal(live: bool = True, second_abandons: bool = True, stop: Event | None = None) -> Iterator[Event]:
     """A signal is how a `live` recording ends, so it sets an event, and the output is finished, not discarded."""
-    stop = Event()
+    stop = stop or Event()
 
     def finish(*_: object) -> None:
         stop.set()

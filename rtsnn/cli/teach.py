@@ -20,11 +20,10 @@ from rtsnn.cli.classifier_options import (
 from rtsnn.errors import InputError
 from rtsnn.io.datasets.dataset import Dataset, NoLabelsError, Wanted
 from rtsnn.io.datasets.load import like, load_dataset, load_files
-from rtsnn.io.recording import plural
 from rtsnn.io.takes import record_takes
 from rtsnn.memory.examples import as_labels
 from rtsnn.memory.recordings import Kind, Recordings
-from rtsnn.printing import printable
+from rtsnn.printing import plural, printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

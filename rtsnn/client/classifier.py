@@ -15,7 +15,8 @@ from rtsnn.protocol import classifier as wire
 from rtsnn.protocol.arrays import Array, TypeName
 from rtsnn.protocol.keys import KeySource
 from rtsnn.protocol.messages import Request
-from rtsnn.results import Match, Recollection
+from rtsnn.recollection import Recollection
+from rtsnn.results import Match
 
 _SENDABLE = frozenset(map(np.dtype, get_args(TypeName)))
 

@@ -1,35 +1,46 @@
-"""Opening any supported input, by its name. Arrow is slow to import, so it waits until a table is met."""
+"""The one table of formats and transports, and opening an input or an output by its name."""
 
 import os
 import stat
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
+from pkgutil import resolve_name
 from threading import Event
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import numpy as np
-
+from rtsnn.atomic import replacing
 from rtsnn.errors import InputError
-from rtsnn.io.formats import pcm, sound
-from rtsnn.io.formats.arrays import ArraySource
+from rtsnn.io.formats import sound
+from rtsnn.io.live import pcm
 from rtsnn.io.live.pipe import Pipe
-from rtsnn.io.recording import PathLike, ReadOptions, Source, is_binary, naming
-
-TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".txt", ".dat", ".log"})
-_TABLE_OPTIONS = ("time", "time_unit", "separator")
+from rtsnn.io.reading import PathLike, ReadOptions, is_binary, naming
+from rtsnn.stream.block import Sink, Source
 
 
-class Recording(NamedTuple):
-    samples: np.ndarray
-    """Floats of shape `(frames, channels)`; sound runs from -1 to 1, and missing samples are NaN."""
-    sample_rate: float | None
+class Format(NamedTuple):
+    """A module under `rtsnn.io` and its functions, by name, so that a library loads only when it is needed."""
+
+    suffixes: Collection[str]
+    module: str
+    reader: str
+    """Takes `(file, options)`, and returns a `Source`."""
+    writer: str | None = None
+    """Takes `(file, name, source)`; a context manager that yields a `Sink`."""
+    seeks: bool = False
+    """Whether the writer goes back in its file, and so cannot feed a pipe."""
 
 
-def is_recording(path: PathLike) -> bool:
-    """Whether a file is named as sound, an array or a table."""
-    return Path(path).suffix.lower() in {".npy", *sound.SUFFIXES, *TABLE_SUFFIXES}
+FORMATS = (
+    TABLE := Format({".csv", ".tsv", ".txt", ".dat", ".log"}, "formats.tables.source", "read_table", "write_table"),
+    Format(sound.SUFFIXES, "formats.sound", "read_sound", "write_sound", seeks=True),
+    Format({".npy"}, "formats.arrays", "ArraySource", "write_array", seeks=True),
+)
+
+
+def find_format(path: PathLike) -> Format | None:
+    return next((row for row in FORMATS if Path(path).suffix.lower() in row.suffixes), None)
 
 
 def is_pipe(path: PathLike) -> bool:
@@ -38,51 +49,45 @@ def is_pipe(path: PathLike) -> bool:
     return os.fspath(path) == "-" or stat.S_ISFIFO(mode) or stat.S_ISCHR(mode)
 
 
-def load_recording(path: PathLike, rate: float | None = None, columns: Sequence[str] | None = None) -> Recording:
-    """Read a whole file."""
-    with open_source(path, ReadOptions(rate=rate, columns=columns)) as source:
-        return Recording(source.read(), source.sample_rate)
-
-
 @contextmanager
 def open_source(path: PathLike, options: ReadOptions | None = None, stop: Event | None = None) -> Iterator[Source]:
     """Open a file, or `-` for standard input, to be read in blocks. Setting `stop` ends a pipe early."""
-    options = options or ReadOptions()
-    suffix = Path(path).suffix.lower()
+    options, row = options or ReadOptions(), find_format(path) or TABLE
     with naming(path), nullcontext(sys.stdin.buffer) if os.fspath(path) == "-" else Path(path).open("rb") as file:
-        if is_pipe(path) or (options.format and suffix not in (".npy", *sound.SUFFIXES)):
-            yield _piped_source(Pipe(file.fileno(), stop), options)
-        elif suffix == ".npy":
-            options.refuse("an array", "format", *_TABLE_OPTIONS)
-            yield ArraySource(file, options)
-        elif suffix in sound.SUFFIXES:
-            with sound.open_sound(path) as source:
-                yield _checked_sound(source, options)
+        if is_pipe(path) or (options.format and row is TABLE):
+            yield _piped_source(Pipe(file.fileno(), stop or Event()), options)
         else:
-            from rtsnn.io.formats.tables.source import TableSource
-            from rtsnn.io.formats.tables.table import Table
-
-            yield TableSource(Table.from_file(file, options.separator), options, Path(path).stat().st_size)
+            yield resolve_name(f"rtsnn.io.{row.module}:{row.reader}")(file, options)
 
 
 def _piped_source(pipe: Pipe, options: ReadOptions) -> Source:
     if pipe.peek(1).startswith(b"R") and pipe.peek(4).startswith((b"RIFF", b"RF64")):
-        return _checked_sound(pcm.open_wav_stream(pipe), options)
+        return pcm.open_wav_stream(pipe).checked(options)
     if options.format:
-        return _checked_sound(pcm.open_raw(pipe, options), options)
+        return pcm.open_raw(pipe, options).checked(options)
     if is_binary(pipe.peek(1)):
         raise InputError("is neither text nor WAV; for raw samples, pass --format (such as s16le) and --rate")
-    from rtsnn.io.formats.tables.live import open_piped_table
+    from rtsnn.io.live.lines import open_piped_table  # Arrow is slow to import
 
     return open_piped_table(pipe, options)
 
 
-def _checked_sound(source: sound.SoundSource, options: ReadOptions) -> Source:
-    options.refuse("sound", "columns", *_TABLE_OPTIONS)
-    for flag, given, found in (
-        ("rate", options.rate, source.sample_rate),
-        ("channels", options.channels, len(source.names)),
-    ):
-        if given not in (None, found):
-            raise InputError(f"its header gives {found:g} for --{flag}, not {given:g}; leave the flag out")
-    return source
+@contextmanager
+def open_sink(path: PathLike, source: Source) -> Iterator[Sink]:
+    """Open the output for `source`. `-`, or a suffix that is not in the table, keeps the input's form."""
+    row = find_format(path) or TABLE
+    is_pcm = isinstance(source, sound.SoundSource) and not find_format(path)
+    writer: Any = pcm.write_pcm if is_pcm else resolve_name(f"rtsnn.io.{row.module}:{row.writer}")
+    with ExitStack() as stack:
+        place = Path(path) if is_pipe(path) and not row.seeks else stack.enter_context(replacing(path))
+        file = sys.stdout.buffer if os.fspath(path) == "-" else stack.enter_context(place.open("wb"))
+        with writer(file, Path(path), source) as sink:
+            yield sink
+        file.flush()
+
+
+def check_output_name(path: PathLike, origin: PathLike) -> None:
+    """Refuse a name that promises a format which rtsnn does not write."""
+    row, suffix = find_format(path), Path(path).suffix.lower()
+    if not (row.writer if row else suffix in ("", Path(origin).suffix.lower(), *pcm.RAW_SUFFIXES)):
+        raise InputError(f"cannot write {suffix} files; end the output's name with .csv, .npy, .wav or .flac")

@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 from rtsnn.errors import InputError
-from rtsnn.io.sinks import check_output_name
+from rtsnn.io.opening import check_output_name
 from rtsnn.plots.figures import check_picture_path
 
 

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from rtsnn.io.formats.sound import SoundFileSource, SoundSource
-from rtsnn.io.recording import Source, format_rate
+from rtsnn.printing import format_rate
 from rtsnn.settings import HIGHEST_AUDIO_HZ, LOWEST_AUDIO_HZ, AudioSettings, SensorSettings
+from rtsnn.stream.block import Source
 
 _EXCERPTS, _EXCERPT_S = 24, 4.0
 _HOP_S = 0.016

@@ -19,7 +19,8 @@ from rtsnn.memory.model import Model, Settings
 from rtsnn.memory.network import BLOCK, Block, Lesson, Progress, in_blocks, unwatched
 from rtsnn.memory.recall import recall
 from rtsnn.memory.recordings import AnyExamples, Kind
-from rtsnn.results import Match, Recollection
+from rtsnn.recollection import Recollection
+from rtsnn.results import Match
 from rtsnn.settings import in_words
 
 

@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, NullFormatter
 
-from rtsnn.io.recording import format_rate
 from rtsnn.plots.figures import ACCENT, AFTER, BEFORE, picture
 from rtsnn.plots.trace import Summary, Traced
+from rtsnn.printing import format_rate
 
 _WIDTH_IN, _ROW_IN = 14, 2.1
 _SPECTROGRAM_RANGE_DB = 60

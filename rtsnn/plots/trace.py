@@ -1,9 +1,11 @@
 """What a picture needs to know about a stream, gathered in constant memory as it goes by."""
 
+from typing import Any
+
 import numpy as np
 
-from rtsnn.io.streaming import Aligned, Processor
 from rtsnn.settings import Settings
+from rtsnn.stream.denoising import Denoising
 
 MAX_CHANNELS_DRAWN = 4
 
@@ -59,10 +61,10 @@ class Summary:
             self.spectra.add(power / np.sum(taper**2))
 
 
-class Traced(Aligned):
-    """An aligned stream that keeps summaries of its first few channels."""
+class Traced(Denoising):
+    """A denoising stage that keeps summaries of its first few channels."""
 
-    def __init__(self, denoiser: Processor, settings: Settings, frames: int | None) -> None:
+    def __init__(self, denoiser: Any, settings: Settings, frames: int | None) -> None:
         super().__init__(denoiser)
         self.settings = settings
         self.channels = min(settings.channels, MAX_CHANNELS_DRAWN)
@@ -80,21 +82,21 @@ class Traced(Aligned):
         self._unanswered = np.empty((0, self.channels))
         self._pairs = np.empty((0, self.channels, 2))
 
-    def push(self, samples: np.ndarray) -> np.ndarray:
-        parts, done = [], 0
+    def flush(self, skipped: float = 0) -> None:
+        if skipped and len(self.breaks) < _POINTS:
+            self.breaks.append(self.fed)
+        super().flush(skipped)
+
+    def _clean(self, samples: np.ndarray) -> np.ndarray:
+        parts, done = [samples[:0]], 0
         while done < len(samples):
             part = samples[done : done + self._stride - self.fed % self._stride]
-            parts.append(super().push(part))
+            parts.append(super()._clean(part))
             done, self.fed = done + len(part), self.fed + len(part)
             if self.fed % self._stride == 0:
                 self._read_gates()
         self._unanswered = np.concatenate([self._unanswered, samples[:, : self.channels]])
-        return self._record(np.concatenate(parts))
-
-    def finish(self, skipped: float = 0) -> np.ndarray:
-        if skipped and len(self.breaks) < _POINTS:
-            self.breaks.append(self.fed)
-        return self._record(super().finish(skipped))
+        return np.concatenate(parts)
 
     def _read_gates(self) -> None:
         self.gates[self.fed] = self.denoiser.nodes().gate[0].copy()
@@ -102,7 +104,7 @@ class Traced(Aligned):
             self._stride *= 2
             self.gates = {frame: gate for frame, gate in self.gates.items() if frame % self._stride == 0}
 
-    def _record(self, cleaned: np.ndarray) -> np.ndarray:
+    def _receive(self, cleaned: np.ndarray) -> None:
         if len(cleaned):
             before, self._unanswered = np.split(self._unanswered, [len(cleaned)])
             pairs = np.stack([before, cleaned[:, : self.channels]], axis=2)
@@ -110,7 +112,7 @@ class Traced(Aligned):
             self._consider(pairs)
             self.before.add(pairs[..., 0])
             self.after.add(pairs[..., 1])
-        return cleaned
+        super()._receive(cleaned)
 
     def _consider(self, pairs: np.ndarray) -> None:
         start = self.before.lowest.count - len(self._pairs)

@@ -115,6 +115,7 @@ def test_delay_returns_to_normal_after_the_daemon_pauses(server, daemon, tmp_pat
         pytest.fail(f"the delay was {before['delay_ms']} ms; now it is {true} ms, shown as {shown} ms")
     last = live.stop()
     assert soundfile.info(tmp_path / "take.wav").duration == pytest.approx(last["seconds"], abs=0.006)
+    assert_unbroken_hiss(tmp_path / "take.wav", 5)
 
 
 def test_delay_returns_to_normal_after_the_command_is_suspended(server):
@@ -174,7 +175,7 @@ def test_a_terminal_shows_meters_delay_and_drops(server):
         (["--channels", "500"], "--channels"),
         (["--rate", "100"], "sample_rate"),
         (["--seconds", "0"], "--seconds"),
-        (["--out", "take.txt"], ".wav"),
+        (["--out", "take.doc"], ".wav"),
     ],
 )
 def test_bad_flags_get_one_line(server, tmp_path, flags, words):

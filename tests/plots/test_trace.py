@@ -1,10 +1,10 @@
 import numpy as np
 
 import rtsnn
-from rtsnn.io.recording import Block
-from rtsnn.io.streaming import clean_blocks
 from rtsnn.plots.figures import picture
 from rtsnn.plots.trace import Thinned, Traced
+from rtsnn.stream.block import Block
+from tests.streams import through
 
 
 def test_a_thinned_series_stays_short_and_keeps_each_stretchs_extreme():
@@ -21,7 +21,7 @@ def test_tracing_changes_no_sample_and_finds_the_tone_and_the_noisy_stretch():
     samples[9000:9300] += np.random.default_rng(0).normal(size=(300, 1))
     denoiser = rtsnn.Denoiser(1000, lookahead_s=0.01)
     trace = Traced(denoiser, denoiser.settings, frames=None)
-    cleaned = [part for _, part in clean_blocks(map(Block, np.array_split(samples, 7)), trace)]
+    cleaned = [block.samples for block in through(trace, map(Block, np.array_split(samples, 7)))]
     np.testing.assert_array_equal(np.concatenate(cleaned), rtsnn.denoise(samples, 1000, lookahead_s=0.01))
     assert trace.after.spectra.rows.sum(axis=0).argmax() == round(0.01 * trace.after.segment)
     assert trace.close_ups[0][1] == 9000

@@ -6,10 +6,11 @@ from typing import Self
 import numpy as np
 
 from rtsnn.errors import InputError
-from rtsnn.io.recording import ReadOptions, format_rate, plural
+from rtsnn.io.reading import ReadOptions
 from rtsnn.memory.examples import Examples
 from rtsnn.memory.recordings import UNKNOWN_RATE, Recordings
 from rtsnn.memory.scores import hold_out
+from rtsnn.printing import format_rate, plural
 
 
 class NoLabelsError(InputError):

@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rtsnn.io.datasets.dataset import NoLabelsError
-from rtsnn.io.recording import plural
-from rtsnn.printing import printable
+from rtsnn.printing import plural, printable
 
 _IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".pbm", ".ppm"}
 

@@ -14,8 +14,8 @@ import numpy as np
 from rtsnn.errors import InputError
 from rtsnn.io.datasets import arrays, folders, recordings
 from rtsnn.io.datasets.dataset import Dataset, NoLabelsError, Wanted, form_of
-from rtsnn.io.opening import is_recording
-from rtsnn.io.recording import naming
+from rtsnn.io.opening import find_format
+from rtsnn.io.reading import naming
 from rtsnn.memory.examples import Examples, as_examples, as_labels, is_image
 from rtsnn.memory.recordings import Recordings
 
@@ -94,7 +94,7 @@ def _recordings_at(path: Path, wanted: Wanted) -> list[Path]:
     if sounds := list(filter(recordings.is_sound, files)):
         return sounds  # any tables beside them are notes
     if path.is_dir():
-        return [] if any(map(folders.is_image_file, files)) else list(filter(is_recording, files))
+        return [] if any(map(folders.is_image_file, files)) else list(filter(find_format, files))
     if path.suffix.lower() == ".npz" or folders.is_image_file(path):
         return []
     return files if wanted.recordings or (not wanted.shape and recordings.is_timed_table(path, wanted)) else []

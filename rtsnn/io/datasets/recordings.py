@@ -13,9 +13,11 @@ import numpy as np
 from rtsnn.errors import InputError
 from rtsnn.io.datasets.dataset import Dataset, Wanted
 from rtsnn.io.formats import sound
-from rtsnn.io.opening import TABLE_SUFFIXES, is_pipe, open_source
-from rtsnn.io.recording import Source, naming, plural
+from rtsnn.io.opening import TABLE, find_format, is_pipe, open_source
+from rtsnn.io.reading import naming
 from rtsnn.memory.recordings import UNKNOWN_RATE, Recordings, as_recordings, resampled
+from rtsnn.printing import plural
+from rtsnn.stream.block import Source
 
 _SAME_RATE = 0.01  # loggers' clocks differ by less than this
 
@@ -35,7 +37,7 @@ def is_sound(path: Path) -> bool:
 def is_timed_table(path: Path, wanted: Wanted) -> bool:
     """Whether a table says when its rows were measured."""
     with suppress(InputError):
-        if path.suffix.lower() in TABLE_SUFFIXES:
+        if find_format(path) is TABLE:
             with open_source(path, wanted.reading) as source:
                 return source.sample_rate is not None and not source.rate_is_guess
     return False

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from tokenize import TokenError
 from typing import BinaryIO
 
@@ -10,13 +11,16 @@ import numpy as np
 from numpy.lib import format as npy
 
 from rtsnn.errors import InputError
-from rtsnn.io.recording import Block, ReadOptions, Source, Write, block_frames
+from rtsnn.io.formats.sound import SoundSource
+from rtsnn.io.reading import TABLE_OPTIONS, ReadOptions
+from rtsnn.stream.block import Block, Sink, Source, block_frames
 
 
 class ArraySource(Source):
     frames: int
 
     def __init__(self, file: BinaryIO, options: ReadOptions) -> None:
+        options.refuse("an array", "format", *TABLE_OPTIONS)
         self._file = file
         try:
             read_header = npy.read_array_header_1_0 if npy.read_magic(file)[0] == 1 else npy.read_array_header_2_0
@@ -66,17 +70,23 @@ class ArraySource(Source):
 
 
 @contextmanager
-def array_writer(file: BinaryIO, frame_shape: tuple[int, ...], dtype: np.dtype) -> Iterator[Write]:
-    """Append frames to a .npy file; its header, which NumPy pads for the purpose, gets their number at the end."""
+def write_array(file: BinaryIO, name: Path, source: Source) -> Iterator[Sink]:
+    """The header, which NumPy pads for the purpose, gets the number of frames at the end."""
+    flat, dtype = False, np.result_type(float)
+    if isinstance(source, ArraySource):
+        flat, dtype = source.flat, source.dtype
+    elif isinstance(source, SoundSource):
+        flat, dtype = len(source.names) == 1, np.dtype(source.encoding.dtype)
     frames = 0
 
     def write_header() -> None:
         file.seek(0)
-        shape = (frames, *frame_shape)
+        shape = (frames,) if flat else (frames, len(source.names))
         npy.write_array_header_1_0(file, {"descr": npy.dtype_to_descr(dtype), "fortran_order": False, "shape": shape})
 
-    def write(_: Block, cleaned: np.ndarray) -> None:
+    def write(block: Block) -> None:
         nonlocal frames
+        cleaned = block.samples
         if dtype.kind != "f":
             limits = np.iinfo(dtype)
             cleaned = np.clip(np.rint(cleaned), limits.min, np.nextafter(limits.max + 1.0, 0, dtype=cleaned.dtype))

@@ -1,17 +1,18 @@
 """Sound files, in every format that libsndfile knows."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import BinaryIO, Self
 
 import numpy as np
 import soundfile
 
-from rtsnn.atomic import replacing
 from rtsnn.errors import InputError, RtsnnError
-from rtsnn.io.recording import Block, PathLike, Source, block_frames, numbered_channels
+from rtsnn.io.reading import TABLE_OPTIONS, ReadOptions
+from rtsnn.stream.block import Block, Sink, Source, block_frames, numbered_channels
 
 _CONTAINERS = {
     ".wav": "WAV",
@@ -72,6 +73,13 @@ class SoundSource(Source):
     def describe(self) -> str:
         return f"{super().describe()}, {self.encoding.subtype}"
 
+    def checked(self, options: ReadOptions) -> Self:
+        options.refuse("sound", "columns", *TABLE_OPTIONS)
+        for flag, found in ("rate", self.sample_rate), ("channels", len(self.names)):
+            if (given := getattr(options, flag)) not in (None, found):
+                raise InputError(f"its header gives {found:g} for --{flag}, not {given:g}; leave the flag out")
+        return self
+
 
 class _Sequential(soundfile.SoundFile):
     def seekable(self) -> bool:
@@ -102,12 +110,9 @@ class SoundFileSource(SoundSource):
                 yield file.read(length, "float32", always_2d=True)
 
 
-@contextmanager
-def open_sound(path: PathLike) -> Iterator[SoundFileSource]:
+def read_sound(file: BinaryIO, options: ReadOptions) -> Source:
     with _reading():
-        file = _Sequential(os.fsencode(path))
-    with file:
-        yield SoundFileSource(file)
+        return SoundFileSource(_Sequential(os.fsencode(file.name))).checked(options)
 
 
 @contextmanager
@@ -119,44 +124,35 @@ def _reading() -> Iterator[None]:
 
 
 @contextmanager
-def sound_sink(
-    path: PathLike, sample_rate: float, channels: int, like: Encoding | None = None
-) -> Iterator[Callable[[np.ndarray], None]]:
-    """Yield a function that appends float samples to a file, which appears if the block succeeds.
+def write_sound(file: BinaryIO, name: Path, source: Source) -> Iterator[Sink]:
+    """The suffix picks the container; the encoding is the input's, or the nearest that the container offers."""
+    rate, channels = max(round(source.sample_rate or 0), 1), len(source.names)
+    encoding = _nearest_encoding(name, source.encoding if isinstance(source, SoundSource) else Encoding("FLOAT"))
+    if not isinstance(source, SoundSource) and encoding.subtype != "FLOAT":
+        raise InputError(f"{name} would clip any value beyond 1; write a .wav, a .npy or a .csv")
+    try:
+        shape = rate, channels, encoding.subtype, encoding.endian, encoding.container
+        sound = soundfile.SoundFile(file.fileno(), "w", *shape, closefd=False)
+    except soundfile.LibsndfileError:
+        raise InputError(f"{name} cannot hold {channels} channels at {rate} Hz; write a .wav") from None
 
-    The suffix picks the container; the encoding is `like`, or the nearest that the container offers.
-    """
-    encoding = _nearest_encoding(Path(path), like or Encoding())
-    with replacing(path) as scratch:
+    def write(block: Block) -> None:
         try:
-            shape = max(round(sample_rate), 1), channels, encoding.subtype, encoding.endian, encoding.container
-            file = soundfile.SoundFile(os.fsencode(scratch), "w", *shape)
-        except soundfile.LibsndfileError:
-            raise InputError(f"{path} cannot hold {channels} channels at {sample_rate:g} Hz; write a .wav") from None
+            for start in range(0, len(block.samples), _WRITE_FRAMES):
+                sound.write(encoding.quantise(block.samples[start : start + _WRITE_FRAMES]))
+        except (soundfile.LibsndfileError, AssertionError):  # soundfile asserts that a write was whole
+            raise RtsnnError(f"could not write all of {name}; check the free space") from None
 
-        def write(samples: np.ndarray) -> None:
-            try:
-                for start in range(0, len(samples), _WRITE_FRAMES):
-                    file.write(encoding.quantise(samples[start : start + _WRITE_FRAMES]))
-            except (soundfile.LibsndfileError, AssertionError):  # soundfile asserts that a write was whole
-                raise RtsnnError(f"could not write all of {path}; check the free space") from None
-
-        with file:
-            for name, value in encoding.tags.items():
-                setattr(file, name, value)
-            yield write
-        if encoding.container in ("WAV", "WAVEX", "AIFF") and scratch.stat().st_size >= 2**32:
-            raise InputError(f"{path} would pass its format's limit of 4 GB; write .rf64 or .flac")
-
-
-def holds_floats(path: PathLike) -> bool:
-    return bool(soundfile.check_format(_CONTAINERS[Path(path).suffix.lower()], "FLOAT"))
+    with sound:
+        for tag, value in encoding.tags.items():
+            setattr(sound, tag, value)
+        yield write
+    if encoding.container in ("WAV", "WAVEX", "AIFF") and os.fstat(file.fileno()).st_size >= 2**32:
+        raise InputError(f"{name} would pass its format's limit of 4 GB; write .rf64 or .flac")
 
 
 def _nearest_encoding(path: Path, like: Encoding) -> Encoding:
-    container = _CONTAINERS.get(path.suffix.lower())
-    if container is None:
-        raise InputError(f"{path} is not named as a sound file; end it with .wav, .flac, .ogg or .mp3")
+    container = _CONTAINERS[path.suffix.lower()]
     opus = path.suffix.lower() == ".opus"
     same = container == like.container or (container == "WAV" and like.container in _WAV_FAMILY)
     if same and not opus and like.subtype not in _READ_ONLY_SUBTYPES:

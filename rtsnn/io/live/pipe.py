@@ -13,10 +13,10 @@ _SETTLE_S = 0.05
 
 
 class Pipe:
-    def __init__(self, descriptor: int, stop: Event | None = None) -> None:
+    def __init__(self, descriptor: int, stop: Event) -> None:
         """Setting `stop` ends the input as if the writer had closed it."""
         self._descriptor = descriptor
-        self._stop = stop or Event()
+        self._stop = stop
         self._ahead = b""
         self._ended = False
         self._settled_at: float | None = None

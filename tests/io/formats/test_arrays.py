@@ -1,10 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from rtsnn import InputError
-from rtsnn.io.opening import load_recording, open_source
-from rtsnn.io.recording import ReadOptions
-from rtsnn.io.sinks import open_sink
+from rtsnn.io.opening import open_sink, open_source
+from rtsnn.io.reading import ReadOptions
+from tests.streams import load_recording
 
 SAMPLES = np.random.default_rng(0).uniform(0, 200, (50_000, 3))
 
@@ -13,7 +15,7 @@ def convert(tmp_path, array, change):
     np.save(tmp_path / "a.npy", array)
     with open_source(tmp_path / "a.npy", ReadOptions(rate=1)) as source, open_sink(tmp_path / "b.npy", source) as write:
         for block in source.blocks():
-            write(block, change(block.samples))
+            write(replace(block, samples=change(block.samples)))
     return np.load(tmp_path / "b.npy")
 
 

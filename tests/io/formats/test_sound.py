@@ -3,10 +3,10 @@ import pytest
 import soundfile
 
 from rtsnn import InputError
-from rtsnn.io.formats.sound import sound_sink
-from rtsnn.io.opening import load_recording, open_source
+from rtsnn.io.opening import open_sink, open_source
 from rtsnn.io.presets import default_preset
-from rtsnn.io.sinks import open_sink
+from rtsnn.stream.block import Block
+from tests.streams import load_recording
 
 RATE = 16_000
 TIME = np.arange(3 * RATE) / RATE
@@ -17,7 +17,7 @@ TONE = 0.5 * np.sin(2 * np.pi * 440 * TIME)
 def copy(origin, target):
     with open_source(origin) as source, open_sink(target, source) as write:
         for block in source.blocks():
-            write(block, block.samples)
+            write(block)
 
 
 def form(path):
@@ -73,8 +73,9 @@ def test_sound_converts_to_other_formats(name, tmp_path):
 
 
 def test_integers_round_and_saturate(tmp_path):
-    with sound_sink(tmp_path / "a.wav", RATE, 1) as write:
-        write(np.array([[1.5], [-1.5], [0.6 / 32768], [-0.4 / 32768], [np.nan]]))
+    soundfile.write(tmp_path / "in.wav", TONE, RATE, "PCM_16")
+    with open_source(tmp_path / "in.wav") as source, open_sink(tmp_path / "a.wav", source) as write:
+        write(Block(np.array([[1.5], [-1.5], [0.6 / 32768], [-0.4 / 32768], [np.nan]])))
     assert soundfile.read(tmp_path / "a.wav", dtype="int16")[0].tolist() == [32767, -32768, 1, 0, 0]
 
 

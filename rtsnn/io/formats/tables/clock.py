@@ -14,7 +14,7 @@ from rtsnn.io.formats.tables.dates import DAY_S
 from rtsnn.io.formats.tables.layout import Layout
 from rtsnn.io.formats.tables.numbers import NumberFormat
 from rtsnn.io.formats.tables.rows import Rows
-from rtsnn.io.recording import TIME_UNITS
+from rtsnn.io.reading import TIME_UNITS
 
 _UNIT_WORDS = {
     "ns": "ns|nanos|nanoseconds?|nsec",

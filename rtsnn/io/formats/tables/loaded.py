@@ -6,7 +6,7 @@ import numpy as np
 
 from rtsnn.io.formats.tables.cells import cell_text
 from rtsnn.io.formats.tables.table import Table
-from rtsnn.io.recording import PathLike, naming
+from rtsnn.io.reading import PathLike, naming
 
 
 class LoadedTable:

@@ -10,7 +10,7 @@ from rtsnn.io.formats.tables.clock import epoch_unit, stated_unit, words_of
 from rtsnn.io.formats.tables.columns import Column
 from rtsnn.io.formats.tables.dates import DAY_S, DateFormat
 from rtsnn.io.formats.tables.table import Table
-from rtsnn.io.recording import ReadOptions
+from rtsnn.io.reading import ReadOptions
 
 ROWS_TO_JUDGE = 8
 

@@ -1,6 +1,9 @@
 """A table as a recording: its signal columns in, and the same table out with only those changed."""
 
+import os
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
@@ -11,9 +14,12 @@ from rtsnn.io.formats.tables.columns import Column
 from rtsnn.io.formats.tables.dates import DAY_S
 from rtsnn.io.formats.tables.misreadings import check_misreadings
 from rtsnn.io.formats.tables.numbers import NumberFormat, rewrite
+from rtsnn.io.formats.tables.plain import plain_writer
 from rtsnn.io.formats.tables.roles import ROWS_TO_JUDGE, Doubts, assign_roles
 from rtsnn.io.formats.tables.table import Batch, Table
-from rtsnn.io.recording import TIME_UNITS, Block, ReadOptions, Source, Write, format_rate, plural
+from rtsnn.io.reading import TIME_UNITS, ReadOptions
+from rtsnn.printing import format_rate, plural
+from rtsnn.stream.block import Block, Sink, Source
 
 _NAMES_LISTED = 6
 _MAX_STRAYS_IN_A_ROW = 200
@@ -23,8 +29,8 @@ class TableSource(Source):
     def __init__(self, table: Table, options: ReadOptions, size: int | None) -> None:
         """`size` is the file's, in bytes, or None for a pipe."""
         options.refuse("a table", "channels")
-        self._table, self.is_piped = table, size is None
-        self._roles = roles = assign_roles(table, options, partial=self.is_piped)
+        self._table, self.is_live = table, size is None
+        self._roles = roles = assign_roles(table, options, partial=self.is_live)
         self.names = [column.name for column in roles.signals]
         self._signals = [column.index for column in roles.signals]
         self.has_time = bool(roles.time)
@@ -34,7 +40,7 @@ class TableSource(Source):
             )
         check_misreadings(table, roles, None if options.columns else self.frames)
         self._doubts = None
-        if self.is_piped and options.columns is None:
+        if self.is_live and options.columns is None:
             unjudged = len(table.preview.values) < ROWS_TO_JUDGE and not (roles.time or options.time)
             self._doubts = Doubts(len(self.names), unjudged and not roles.signals[0].heading)
         self._set_rate(options)
@@ -45,7 +51,7 @@ class TableSource(Source):
         column = self._roles.time[-1] if self._roles.time else None
         daily = column is not None and not column.numeric and bool(np.nanmax(times, initial=0) <= DAY_S)
         self._clock = Clock.fitting(times, daily)
-        self._time_unit = None
+        self._time_unit, self._tick_s = None, 0.0
         self.sample_rate = options.rate or stated_rate(self._table.layout)
         if column is None or self._clock is None or options.rate:
             return
@@ -55,7 +61,7 @@ class TableSource(Source):
             unit = likely_unit(column, times, step)
             self.rate_is_guess = step >= 1 or unit != "s"
         if unit is not None:
-            self._time_unit = unit if column.numeric else None
+            self._time_unit, self._tick_s = unit if column.numeric else None, TIME_UNITS[unit]
             self.sample_rate = float(f"{1 / (step * TIME_UNITS[unit]):.7g}")
 
     def _times(self, batch: Batch) -> np.ndarray:
@@ -70,26 +76,29 @@ class TableSource(Source):
                     f"its rows stop matching the first ones before line {batch.strays[-1]}; "
                     "give each table, without what comes before it, as its own input"
                 )
-            gaps = self._clock.gaps(self._times(batch)) if self._clock else None
+            times = self._times(batch)
+            gaps = self._clock.gaps(times) if self._clock else None
             self._gaps += 0 if gaps is None else int(np.count_nonzero(gaps))
             if len(batch.strays):
                 self._first_stray = self._first_stray or batch.strays[0]
                 self._strays += len(batch.strays)
-            yield Block(batch.values.take(self._signals, axis=1), gaps, batch.cells)
+            samples = batch.values.take(self._signals, axis=1)
+            yield Block(samples, gaps, times * self._tick_s if self._tick_s else None, (batch.cells, samples))
 
-    def rewriter(self, file: BinaryIO) -> Write:
+    def rewriter(self, file: BinaryIO) -> Sink:
         """Start a copy of this table in which only the signal cells differ."""
         file.write(self._table.layout.preamble)
         order = np.argsort(self._signals)
         formats = [self._roles.signals[place].format for place in order]
         commas = np.array([isinstance(form, NumberFormat) and form.decimal == "," for form in formats])
 
-        def write(block: Block, cleaned: np.ndarray) -> None:
-            changed = np.isfinite(cleaned) & np.isfinite(block.samples) & (cleaned != block.samples)
+        def write(block: Block) -> None:
+            cleaned, (cells, raw) = block.samples, block.origin
+            changed = np.isfinite(cleaned) & np.isfinite(raw) & (cleaned != raw)
             if self._doubts:
-                changed &= ~self._doubts.spare(block.samples)
+                changed &= ~self._doubts.spare(raw)
             changed, cleaned = changed.take(order, axis=1), cleaned.take(order, axis=1)
-            cells = block.origin.take(sorted(self._signals), axis=1)[changed]
+            cells = cells.take(sorted(self._signals), axis=1)[changed]
             file.writelines(rewrite(cells, cleaned[changed], np.tile(commas, (len(changed), 1))[changed]))
             file.flush()
 
@@ -114,6 +123,14 @@ class TableSource(Source):
                 f"{plural(self._strays, 'line')} not taken as samples, the first being line {self._first_stray}"
             )
         return remarks
+
+
+def read_table(file: BinaryIO, options: ReadOptions) -> TableSource:
+    return TableSource(Table.from_file(file, options.separator), options, os.fstat(file.fileno()).st_size)
+
+
+def write_table(file: BinaryIO, name: Path, source: Source) -> AbstractContextManager[Sink]:
+    return nullcontext(source.rewriter(file) if isinstance(source, TableSource) else plain_writer(file, name, source))
 
 
 def _listed(columns: list[Column]) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
 from rtsnn.errors import InputError
-from rtsnn.io.recording import is_binary
+from rtsnn.io.reading import is_binary
 
 _MAX_LINE_BYTES = 2**24
 _BLOCK_BYTES, _HEAD_BYTES = 2**20, 2**17

@@ -3,7 +3,7 @@ import pytest
 
 from rtsnn.io.formats.tables.clock import Clock
 from rtsnn.io.opening import open_source
-from rtsnn.io.recording import ReadOptions
+from rtsnn.io.reading import ReadOptions
 
 EVEN = np.arange(2000) / 100
 

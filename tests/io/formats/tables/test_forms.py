@@ -2,6 +2,7 @@
 
 import io
 import re
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -9,8 +10,9 @@ import pytest
 
 from rtsnn import InputError
 from rtsnn.io.formats.tables.loaded import LoadedTable
-from rtsnn.io.opening import load_recording, open_source
-from rtsnn.io.recording import ReadOptions
+from rtsnn.io.opening import open_source
+from rtsnn.io.reading import ReadOptions
+from tests.streams import load_recording
 
 ROWS, RATE = 60, 50
 SAMPLES = np.round(np.random.default_rng(0).normal([1500, 0], [300, 2], (ROWS, 2)), 3)
@@ -101,7 +103,7 @@ def rewritten(path, change):
         write = source.rewriter(output)
         for block in source.blocks():
             assert block.gaps is None
-            write(block, change(block.samples))
+            write(replace(block, samples=change(block.samples)))
     return output.getvalue()
 
 

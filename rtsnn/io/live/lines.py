@@ -10,7 +10,7 @@ from rtsnn.io.formats.tables.source import TableSource
 from rtsnn.io.formats.tables.table import Table
 from rtsnn.io.formats.tables.text import line_blocks
 from rtsnn.io.live.pipe import Pipe
-from rtsnn.io.recording import ReadOptions
+from rtsnn.io.reading import ReadOptions
 
 _MAX_PREAMBLE_BYTES = 2**17
 _ROWS_OF_PROSE = 3

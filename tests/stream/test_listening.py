@@ -1,8 +1,9 @@
 import numpy as np
 
 from rtsnn import Event
-from rtsnn.io.events import events_in
-from rtsnn.io.recording import Block
+from rtsnn.stream.block import Block
+from rtsnn.stream.listening import Listening
+from tests.streams import through
 
 
 class Ones:
@@ -22,4 +23,5 @@ class Ones:
 
 def test_events_keep_to_the_clock_over_short_gaps_long_gaps_and_jumps_back():
     blocks = [Block(np.ones((3, 1)), np.array([0, 2, 100])), Block(np.ones((2, 1)), np.array([np.inf, 0]))]
-    assert [event.start for event in events_in(blocks, Ones())] == [0, 3, 104, 105, 106]
+    answers = through(Listening(Ones(), np.asarray), blocks)
+    assert [event.start for block in answers for event in block.events] == [0, 3, 104, 105, 106]

@@ -4,17 +4,19 @@ import io
 import re
 import struct
 from collections.abc import Iterator
-from dataclasses import replace
+from contextlib import contextmanager
+from pathlib import Path
 from typing import BinaryIO
 
-import numpy as np
 import soundfile
 
 from rtsnn.errors import InputError
 from rtsnn.io.formats.sound import Encoding, SoundSource
 from rtsnn.io.live.pipe import Pipe
-from rtsnn.io.recording import Block, ReadOptions, Write, numbered_channels, plural
+from rtsnn.io.reading import ReadOptions
+from rtsnn.printing import plural
 from rtsnn.settings import MAX_CHANNELS
+from rtsnn.stream.block import Block, Sink, numbered_channels
 
 # For each subtype: bytes in a sample, WAV's tag for it, and its names in arecord, ffmpeg and NumPy.
 _SUBTYPES = {
@@ -28,13 +30,14 @@ _SUBTYPES = {
     "ALAW": (1, 6, "alaw"),
     "ULAW": (1, 7, "mulaw|ulaw"),
 }
+RAW_SUFFIXES = (".raw", ".pcm")
 _MAX_HEADER_BYTES = 2**20
 _FRAME_BYTES_OFFSET = 20
 _ENDLESS = 0x7FFF_0000  # recorders claim about 2 or 4 GB when they cannot know the length
 
 
 class PipedSound(SoundSource):
-    is_piped = True
+    is_live = True
 
     def __init__(self, pipe: Pipe, sample_rate: float, channels: int, encoding: Encoding, size: int | None) -> None:
         self._pipe, self._size, self._left_over = pipe, size, 0
@@ -99,25 +102,28 @@ def open_wav_stream(pipe: Pipe) -> PipedSound:
     return PipedSound(pipe, found.samplerate, found.channels, encoding, size if 0 < size < _ENDLESS else None)
 
 
-def raw_writer(file: BinaryIO, channels: int, encoding: Encoding) -> Write:
-    def write(_: Block, cleaned: np.ndarray) -> None:
+@contextmanager
+def write_pcm(file: BinaryIO, name: Path, source: SoundSource) -> Iterator[Sink]:
+    """A WAV stream, or raw samples if the input or the name is raw, in the nearest encoding that they have."""
+    like = source.encoding
+    wav = like.container != "RAW" and name.suffix.lower() not in RAW_SUFFIXES
+    usable = like.subtype in _SUBTYPES and (not wav or _SUBTYPES[like.subtype][1])
+    encoding = Encoding(
+        like.subtype if usable else "PCM_16", endian=like.endian if like.container == "RAW" else "LITTLE"
+    )
+
+    def write(block: Block) -> None:
         encoded = io.BytesIO()
-        with _raw_file(encoded, "w", channels, encoding) as raw:
-            raw.write(encoding.quantise(cleaned))
+        with _raw_file(encoded, "w", len(source.names), encoding) as raw:
+            raw.write(encoding.quantise(block.samples))
         file.write(encoded.getbuffer())
         file.flush()
 
-    return write
+    file.write(_wav_header(source, encoding) if wav else b"")
+    yield write
 
 
-def bare_encoding(like: Encoding, wav: bool) -> Encoding:
-    """The nearest encoding for a WAV stream, or for raw samples."""
-    usable = like.subtype in _SUBTYPES and (not wav or _SUBTYPES[like.subtype][1])
-    endian = like.endian if like.container == "RAW" and not wav else "LITTLE"
-    return replace(like, subtype=like.subtype if usable else "PCM_16", endian=endian)
-
-
-def wav_header(source: SoundSource, encoding: Encoding) -> bytes:
+def _wav_header(source: SoundSource, encoding: Encoding) -> bytes:
     """A header written before its samples, which libsndfile will not do."""
     (sample_bytes, tag, _), channels, rate = _SUBTYPES[encoding.subtype], len(source.names), round(source.sample_rate)
     frame_bytes = sample_bytes * channels

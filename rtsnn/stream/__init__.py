@@ -1,0 +1,1 @@
+"""Blocks flow from a source, through processors, into sinks."""
