@@ -71,7 +71,7 @@ class TableSource(Source):
         unbroken = 0
         for batch in self._table.batches():
             unbroken = 0 if len(batch.values) else unbroken + len(batch.strays)
-            if unbroken > _MAX_STRAYS_IN_A_ROW:
+            if unbroken > _MAX_STRAYS_IN_A_ROW and not self.is_live:
                 raise InputError(
                     f"its rows stop matching the first ones before line {batch.strays[-1]}; "
                     "give each table, without what comes before it, as its own input"
