@@ -1,5 +1,7 @@
 """Image files as grey arrays."""
 
+import re
+import warnings
 from collections import Counter
 from pathlib import Path
 
@@ -25,11 +27,15 @@ def read_images(files: list[Path], shape: tuple[int, ...]) -> np.ndarray:
 
 def _read_grey(path: Path) -> Image.Image:
     try:
-        with Image.open(path) as stored:
+        # Given a name, Pillow maps an uncompressed file into memory, and then turns a grey one wrongly.
+        with path.open("rb") as file, warnings.catch_warnings(action="ignore"), Image.open(file) as stored:
             grey = _as_grey(ImageOps.exif_transpose(stored))
     except FileNotFoundError:
         raise
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+    except Image.DecompressionBombError as error:
+        size, limit = (int(pixels) // 10**6 for pixels in re.findall(r"(\d+) pixels", str(error)))
+        raise InputError(f"{path} has {size} megapixels, and the limit is {limit}; scale it down") from None
+    except (OSError, ValueError, SyntaxError):
         raise InputError(f"cannot read {path} as an image; save it again, or remove it") from None
     grey.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
     return grey
