@@ -53,6 +53,7 @@ def run(args: argparse.Namespace) -> None:
     if test is not None:
         confusion = _score(classifier, test)
     elif parts := data.split(_HOLDOUT if args.holdout is None else args.holdout, args.seed, kind):
+        print_notes(args.data, parts[1])
         confusion = _score(_fit(parts[0], args, "trial", kind), parts[1])
     classifier.save(args.out)
 
@@ -61,7 +62,7 @@ def run(args: argparse.Namespace) -> None:
         held_out = confusion and {"accuracy": confusion.accuracy, "examples": int(confusion.counts.sum())}
         print(json.dumps({"model": str(args.out), "examples": len(data), "classes": classes, "held_out": held_out}))
         return
-    print(f"held-out accuracy: {confusion or 'not measured, since no examples were held out'}")
+    print(f"held-out accuracy: {confusion or 'not measured, since no examples could be held out'}")
     print(f"saved {args.out} (examples learnt: {len(data):,}; classes: {len(classes)}{f', as {kind}' if kind else ''})")
 
 

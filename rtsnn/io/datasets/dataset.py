@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from rtsnn.errors import InputError
+from rtsnn.io.datasets.overlap import Spans
 from rtsnn.io.reading import ReadOptions
 from rtsnn.memory.examples import Examples
 from rtsnn.memory.recordings import UNKNOWN_RATE, Recordings
@@ -70,13 +71,28 @@ class Dataset:
         return f"{plural(len(examples), 'recording')} of {channels} at {rate}"
 
     def split(self, share: float, seed: int, kind: str | None) -> tuple[Self, Self] | None:
-        """Examples to learn from, and a share to test on. Of a few long recordings of states, that is their ends."""
+        """Examples to learn from, and a share to test on, whose notes say how it was chosen.
+
+        Of a few long recordings of states, that share is their ends.
+        """
+        if not share:
+            return None
+        spans = Spans.of(self.examples.clips if isinstance(self.examples, Recordings) else list(self.examples.values))
+        if spans.overlapping:
+            learnt, held = spans.hold_out(self.labels, share, seed)
+            note = (
+                f"{spans.overlapping:,} examples overlap others, so those that share samples stay on one side of the "
+                f"split; the trial leaves out {np.count_nonzero(~learnt & ~held):,} on the border"
+            )
+            return (self[learnt], replace(self[held], notes=(note,))) if held.any() else None
         if (held := hold_out(self.labels, share, seed)).any():
-            return self[~held], self[held]
+            return self[~held], replace(self[held], notes=())
         if kind != "states" or not isinstance(whole := self.examples, Recordings):
             return None
         cuts = [(clip, int(len(clip) * share)) for clip in whole.clips]
         if not all(cut for _, cut in cuts):
             return None
         starts, ends = [clip[:-cut] for clip, cut in cuts], [clip[-cut:] for clip, cut in cuts]
-        return replace(self, examples=replace(whole, clips=starts)), replace(self, examples=replace(whole, clips=ends))
+        return type(self)(replace(whole, clips=starts), self.labels), type(self)(
+            replace(whole, clips=ends), self.labels
+        )
