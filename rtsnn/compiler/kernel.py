@@ -52,16 +52,38 @@ class Unchecked:
 
 
 class _Cache(FunctionCache):
-    """Numba's cache, but a file cut short by a power loss is compiled again instead of failing every start."""
+    """Numba's cache, but a file cut short by a power loss, or a full disk, costs only another compile."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
             found = super().load_overload(signature, context)
-        except (pickle.UnpicklingError, EOFError):
-            found = self.flush()
+        except (pickle.UnpicklingError, EOFError, OSError):
+            found = None
+            self._drop_index()
         if found is None:
             _announce()
         return found
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        try:
+            super().save_overload(signature, compiled)
+        except OSError as error:
+            self._drop_index()  # it is written first, and may now point at an older kernel's file
+            _warn_unsaved(error.strerror)
+
+    def _drop_index(self) -> None:
+        with suppress(OSError):
+            Path(self._cache_file._index_path).unlink()
+
+
+@cache
+def _warn_unsaved(cause: str) -> None:
+    logging.getLogger(__name__).warning(
+        "cannot keep the compiled kernels (%s), so the next run compiles them again; free some space in %s, "
+        "or set NUMBA_CACHE_DIR to another folder",
+        cause,
+        numba.config.CACHE_DIR or Path(__file__).parents[1],
+    )
 
 
 @cache

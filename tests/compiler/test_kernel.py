@@ -29,3 +29,13 @@ def test_kernels_compile_once_and_again_only_after_damage(tmp_path):
             os.truncate(path, 100)
         assert says_it_compiles(tmp_path)
     assert not says_it_compiles(tmp_path)
+
+
+def test_a_full_disk_costs_only_another_compile(tmp_path):
+    for size in 0, 4096:  # no room for the index; room for it, but not for the kernel
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / str(size))}
+        command = ["prlimit", f"--fsize={size}", sys.executable, "-c", KERNEL]
+        done = subprocess.run(command, env=environment, capture_output=True, text=True)
+        assert done.stdout == "7.0\n", done.stderr
+        assert done.stderr.count("cannot keep the compiled kernels") == 1
+        assert says_it_compiles(tmp_path / str(size))
