@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from rtsnn.fhn.denoiser import Denoiser, denoise
     from rtsnn.listener.listener import Listener
     from rtsnn.memory.classifier import Classifier
-    from rtsnn.protocol.errors import DaemonError
+    from rtsnn.protocol.errors import DaemonError, RestartWarning
     from rtsnn.recollection import Recollection
     from rtsnn.results import Event, Match
 
@@ -32,6 +32,7 @@ __all__ = [
     "RemoteClassifier",
     "RemoteDenoiser",
     "RemoteListener",
+    "RestartWarning",
     "RtsnnError",
     "Subscriber",
     "denoise",
@@ -51,6 +52,7 @@ _HOMES = {
     "RemoteClassifier": "rtsnn.client.classifier",
     "RemoteDenoiser": "rtsnn.client.denoiser",
     "RemoteListener": "rtsnn.client.listener",
+    "RestartWarning": "rtsnn.protocol.errors",
     "Subscriber": "rtsnn.client.subscriber",
     "denoise": "rtsnn.fhn.denoiser",
 }

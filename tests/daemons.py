@@ -11,6 +11,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import rtsnn
 from rtsnn.client.connection import Connection
 from rtsnn.errors import RtsnnError
 from rtsnn.protocol.messages import Report, Status
@@ -64,8 +65,11 @@ class Daemon:
         self.process.kill()
         self.process.wait()
 
-    def restart(self):
+    def restart(self, config=None, env=None):
         self.kill()
+        if config is not None:
+            self.config.write_text(config)
+        self._env |= env or {}
         self.start()
 
     def reconfigure(self, config):
@@ -93,6 +97,13 @@ class Daemon:
     def __exit__(self, *_):
         self.kill()
         shutil.rmtree(self.folder)
+
+
+def other_code(folder, changed):
+    """The environment for a copy of rtsnn that differs by one file, and so in no layout and no result."""
+    shutil.copytree(Path(rtsnn.__file__).parent, folder / "rtsnn")
+    (folder / "rtsnn" / changed).write_text("REVISION = 2\n")
+    return {"PYTHONPATH": str(folder), "PYTHONSAFEPATH": "1"}
 
 
 @contextmanager

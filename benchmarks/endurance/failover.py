@@ -36,7 +36,7 @@ DEADLINE_S = 1500
 
 class Sender:
     def __init__(self, seed: int, keys: dict[str, Path]) -> None:
-        self.remote = RemoteDenoiser(PROXY, RATE, timeout_s=60, window=2, **keys)
+        self.remote = RemoteDenoiser(PROXY, RATE, window=2, **keys)
         self.seed, self.sent, self.received = seed, 0, 0
         self._signal, self._digest = np.random.default_rng(seed), hashlib.sha256()
 

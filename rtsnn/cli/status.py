@@ -52,10 +52,12 @@ def _as_text(endpoint: str, report: Report) -> str:
         ("latency", ", ".join(f"{name} {seconds * 1e3:.2f} ms" for name, seconds in report.latency_s.items())),
         (
             "streams",
-            f"{report.streams:,} open in {report.state_bytes / 2**20:.1f} MiB, " + _tally(counts, "frames", "restores"),
+            f"{report.streams:,} open in {report.state_bytes / 2**20:.1f} MiB, "
+            + _tally(counts, "frames", "restores", "fresh_starts"),
         ),
         ("answered", _tally(counts, "requests", "refusals", "faults", "strangers")),
         ("drops", _tally(counts, "gap_frames", "subscriber_drops", "stalled_replies", "expired_streams")),
+        ("senders", _tally(counts, "repeated_chunks", "clock_jumps")),
         *([("model", report.model or "none yet")] if report.service == "classifier" else []),
         *((name, printable(value)) for name, value in report.details.items() if value is not None),
         *(
@@ -68,4 +70,4 @@ def _as_text(endpoint: str, report: Report) -> str:
 
 
 def _tally(counts: dict[str, int], *names: str) -> str:
-    return ", ".join(f"{counts[name]:,} {name.replace('_', ' ')}" for name in names)
+    return ", ".join(f"{counts.get(name, 0):,} {name.replace('_', ' ')}" for name in names)

@@ -41,6 +41,10 @@ class AsyncRemoteDenoiser:
         return self._remote.latency
 
     @property
+    def restarts(self) -> int:
+        return self._remote.restarts
+
+    @property
     def strength(self) -> float:
         return self._remote.strength
 

@@ -14,7 +14,7 @@ from rtsnn.memory.recordings import AnyExamples, Kind, Recordings, as_recording,
 from rtsnn.protocol import classifier as wire
 from rtsnn.protocol.arrays import Array, TypeName
 from rtsnn.protocol.keys import KeySource
-from rtsnn.protocol.messages import Request
+from rtsnn.protocol.messages import MIN_MESSAGE_BYTES, Request
 from rtsnn.recollection import Recollection
 from rtsnn.results import Match
 
@@ -148,14 +148,17 @@ class RemoteClassifier(Closing):
 
     def _pieces(self, batch: Examples | Recordings) -> Iterator[tuple[slice, dict[str, Any]]]:
         """Runs of examples that each fit a message, along with their labels and column names."""
-        room = self._connection.welcome.limits.message_bytes - sum(4 * len(name) + 5 for name in batch.columns or ())
         if isinstance(batch, Recordings):
             sizes = np.array([clip.size for clip in batch.clips]) * max(clip.itemsize for clip in batch.clips)
         else:
             sizes = np.full(len(batch), batch.values[0].size * _wire_type(batch.values).itemsize)
         edges, start = np.cumsum(np.concatenate([[0], sizes + 4 * MAX_LABEL_LENGTH + 10])), 0
+        overhead = 1024 + sum(4 * len(name) + 5 for name in batch.columns or ())
+        if edges[-1] + overhead > MIN_MESSAGE_BYTES:  # the daemon may have been restarted with other limits
+            self._connection.greet()
         while start < len(batch):
-            fitting = int(edges.searchsorted(edges[start] + room - 1024, "right")) - 1 - start
+            room = self._connection.welcome.limits.message_bytes - overhead
+            fitting = int(edges.searchsorted(edges[start] + room, "right")) - 1 - start
             rows = slice(start, start + min(max(fitting, 1), wire.MAX_EXAMPLES))
             yield rows, _fields(batch[rows])
             start = rows.stop

@@ -70,7 +70,7 @@ class RemoteDenoiser(Closing):
         self._dropped = self._dropped_lately = 0
         connection = Connection(endpoint, "denoiser", timeout_s=timeout_s, key=key, server_key=server_key)
         with connection.closed_on_error():
-            self._stream = SenderStream(connection, self._settings, name)
+            self._stream = SenderStream(connection, self._settings, name, delays_samples=True)
 
     @classmethod
     def from_settings(cls, settings: Settings, endpoint: str | None = None, **options: Any) -> Self:
@@ -88,6 +88,11 @@ class RemoteDenoiser(Closing):
     def latency(self) -> int:
         """How many frames the output runs behind the input."""
         return self._stream.opened.latency
+
+    @property
+    def restarts(self) -> int:
+        """How often the stream has started afresh since its daemon's code changed. Each gave a `RestartWarning`."""
+        return self._stream.restarts
 
     @property
     def missing(self) -> int:

@@ -45,12 +45,17 @@ class RemoteListener(Closing):
             self.model_hash = model.model
             """Names the model that heard the latest chunk. It changes when the daemon is taught or reloaded."""
             settings = wire.ListenerSettings(sample_rate=self.sample_rate, channels=self.channels, denoise=denoise)
-            self._stream = SenderStream(connection, settings, name)
+            self._stream = SenderStream(connection, settings, name, delays_samples=False)
 
     @property
     def latency(self) -> int:
         """About how many frames after an event ends, or a state begins, it is reported."""
         return self._stream.opened.latency
+
+    @property
+    def restarts(self) -> int:
+        """How often the stream has started afresh since its daemon's code changed. Each gave a `RestartWarning`."""
+        return self._stream.restarts
 
     def process(self, chunk: ArrayLike) -> list[Event]:
         """Hear a `(frames,)` or `(frames, channels)` chunk of any length, and return the events that it completes."""

@@ -3,27 +3,45 @@
 from collections.abc import Sequence
 
 import numpy as np
+from msgspec.structs import replace
 
 from rtsnn.errors import InputError
 from rtsnn.protocol.arrays import Array
-from rtsnn.protocol.streams import Chunk, Result, Timestamp
+from rtsnn.protocol.streams import Chunk, Flush, Reset, Result, Step, Timestamp
 
 Stamp = float | np.ndarray
 
 
 def split(samples: np.ndarray, timestamp: Stamp | None, max_frames: int) -> list[Chunk]:
-    if timestamp is None and len(samples) <= max_frames:
-        return [Chunk(samples=Array.pack(samples))]
-    starts = range(0, max(len(samples), 1), max_frames)
-    pieces = [Chunk(samples=Array.pack(samples[start : start + max_frames])) for start in starts]
+    chunk = Chunk(samples=Array.pack(samples))
     if timestamp is not None:
         times = _check_times(timestamp, len(samples))
-        if times.ndim == 0:
-            pieces[0].timestamp = times.item()
-        else:
-            for start, piece in zip(starts, pieces, strict=True):
-                piece.timestamp = Array.pack(times[start : start + max_frames])
+        chunk.timestamp = times.item() if times.ndim == 0 else Array.pack(times)
+    return [chunk] if len(samples) <= max_frames else cut(chunk, max_frames)
+
+
+def cut(chunk: Chunk, max_frames: int) -> list[Chunk]:
+    """Pieces that together do what `chunk` does."""
+    starts, stamp = range(0, chunk.samples.shape[0], max_frames), chunk.timestamp
+    pieces = [Chunk(samples=chunk.samples.rows(start, start + max_frames), lead_in=chunk.lead_in) for start in starts]
+    pieces[0] = replace(chunk, samples=pieces[0].samples, checkpoint=False)
+    pieces[-1].checkpoint = chunk.checkpoint
+    if isinstance(stamp, Array):
+        for start, piece in zip(starts, pieces, strict=True):
+            piece.timestamp = stamp.rows(start, start + max_frames)
     return pieces
+
+
+def last_chunks(steps: Sequence[Step], frames: int) -> list[Chunk]:
+    """The chunks that hold the last `frames` frames since the stream began."""
+    chunks: list[Chunk] = []
+    for step in reversed(steps):
+        if frames <= 0 or isinstance(step, Flush | Reset):
+            break
+        if isinstance(step, Chunk) and step.samples.shape[0]:
+            chunks.append(step)
+            frames -= step.samples.shape[0]
+    return chunks[::-1]
 
 
 def join_samples(results: Sequence[Result]) -> np.ndarray:

@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
+from msgspec.structs import replace
 
 from rtsnn.client.closing import Closing
 from rtsnn.client.connection import Connection, RequestsLostError
-from rtsnn.client.pieces import Stamp, unpack_stamp
+from rtsnn.client.pieces import Stamp
+from rtsnn.protocol.arrays import Array
 from rtsnn.protocol.keys import KeySource
 from rtsnn.protocol.messages import Done
 from rtsnn.protocol.streams import Announced, Publication, Published, Subscribe
@@ -64,24 +66,29 @@ class _Subscription(Closing, Generic[News]):
         key: KeySource | None = None,
         server_key: KeySource | None = None,
     ) -> None:
-        self._name, self._inside = name, inside
-        self._last: Publication | None = None
+        self._request = Subscribe(name=name, inside=inside)
         self._connection = Connection(endpoint, self._service, timeout_s=timeout_s, key=key, server_key=server_key)
         with self._connection.closed_on_error():
-            self._connection.call(Subscribe(name=name, inside=inside), Done)
+            self._last = self._latest(self._connection.call(self._request, Done))
         self._renew_at = time.monotonic() + _RENEW_S
 
     def receive(self, wait_s: float = math.inf) -> News | None:
         """The next chunk or event, or None if the stream is silent for `wait_s`. Raises if the daemon stays away."""
         deadline = time.monotonic() + wait_s
         while True:
-            message = self._listen(block=wait_s > 0)
+            if (message := self._listen(block=wait_s > 0)) is None:
+                if time.monotonic() >= deadline:
+                    return None
+                continue
             last = self._last
-            if message and not (last and last.run == message.run and message.seq <= last.seq):  # not from a replay
-                self._last = message
-                return self._news(message, last)
-            if message is None and time.monotonic() >= deadline:
-                return None
+            same_run = last is not None and last.run == message.run
+            if same_run and self._is_replay(message, last):
+                continue
+            self._last = message
+            if same_run:
+                return self._news(message, self._start(message) - self._start(last) - last.length)
+            # Only the daemon knows how much of the runs before this one was dropped.
+            return self._news(message, max(message.missed, self._start(message) if last else 0))
 
     def __iter__(self) -> Iterator[News]:
         return iter(self.receive, None)
@@ -97,16 +104,28 @@ class _Subscription(Closing, Generic[News]):
                 self._renew_at = time.monotonic() + _RENEW_S
                 if isinstance(reply, Publication):
                     return reply
-                connection.expect(reply, Done)
+                if latest := self._latest(connection.expect(reply, Done)):  # the daemon had lost this subscriber
+                    return replace(latest, missed=self._start(latest))
                 if block:
                     return None
         except RequestsLostError:
             self._renew_at = 0.0
         if not connection.awaited and time.monotonic() >= self._renew_at:
-            connection.send(Subscribe(name=self._name, inside=self._inside))
+            connection.send(self._request)
         return None
 
-    def _news(self, message: Any, last: Any) -> News:
+    def _latest(self, done: Done) -> Any:
+        return self._connection.decode(done.latest) if done.latest else None
+
+    def _is_replay(self, message: Any, last: Any) -> bool:
+        """`seq` alone cannot tell: a replay under other limits or other code may count differently."""
+        raise NotImplementedError
+
+    def _start(self, message: Any) -> int:
+        """How many frames, or events, came before it in its run."""
+        raise NotImplementedError
+
+    def _news(self, message: Any, missed: int) -> News:
         raise NotImplementedError
 
 
@@ -115,12 +134,26 @@ class Subscriber(_Subscription[Heard]):
 
     _service = "denoiser"
 
-    def _news(self, message: Published, last: Published | None) -> Heard:
-        due = last.frame + last.samples.shape[0] if last and last.run == message.run else 0
-        missed, timestamp = message.frame - due if last else 0, unpack_stamp(message.timestamp)
-        samples, raw, gates = message.samples.unpack(), message.input, message.gates
-        insides = raw.unpack() if raw else None, gates.unpack() if gates else None
-        return Heard(samples, message.sample_rate, message.frame, timestamp, message.gap, missed, *insides)
+    def _is_replay(self, message: Published, last: Published) -> bool:
+        new_frames = message.frame + message.length - (last.frame + last.length)
+        return new_frames < 0 or (new_frames == 0 and (message.length > 0 or message.seq <= last.seq))
+
+    def _start(self, message: Published) -> int:
+        return message.frame
+
+    def _news(self, message: Published, missed: int) -> Heard:
+        heard = max(-missed, 0)  # a replay that is cut in other places starts with frames that have been heard
+        stamp, raw, gates = message.timestamp, message.input, message.gates
+        return Heard(
+            message.samples.unpack()[heard:],
+            message.sample_rate,
+            message.frame + heard,
+            stamp.unpack()[heard:] if isinstance(stamp, Array) else None if heard else stamp,
+            0 if heard else message.gap,
+            max(missed, 0),
+            raw.unpack()[heard:] if raw else None,
+            gates.unpack() if gates else None,
+        )
 
 
 class EventSubscriber(_Subscription[Noticed]):
@@ -128,6 +161,13 @@ class EventSubscriber(_Subscription[Noticed]):
 
     _service = "classifier"
 
-    def _news(self, message: Announced, last: Announced | None) -> Noticed:
-        due = last.seq + 1 if last and last.run == message.run else 0
-        return Noticed(message.event, message.sample_rate, message.seq, message.seq - due if last else 0)
+    def _is_replay(self, message: Announced, last: Announced) -> bool:
+        if message.heard and last.heard and message.heard != last.heard:
+            return message.heard < last.heard
+        return message.seq <= last.seq
+
+    def _start(self, message: Announced) -> int:
+        return message.seq
+
+    def _news(self, message: Announced, missed: int) -> Noticed:
+        return Noticed(message.event, message.sample_rate, message.seq, max(missed, 0))

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rtsnn.chunks import check_chunk
-from rtsnn.errors import InputError
+from rtsnn.errors import START_AFRESH, InputError
 from rtsnn.fhn import checkpoint
 from rtsnn.fhn import denoiser as denoising
 from rtsnn.fhn.denoiser import Denoiser, Footprint
@@ -25,11 +25,13 @@ from rtsnn.memory.recordings import as_floats, as_rate, check_rates
 from rtsnn.results import Event
 from rtsnn.settings import HIGHEST_AUDIO_HZ, LOWEST_AUDIO_HZ, Settings, parse_settings
 
-_VERSION = 1
+_VERSION = int.from_bytes(checkpoint.code_digest("listener/**/*", "memory/**/*")) ^ int.from_bytes(checkpoint.CODE)
 _FRAME_STEPS, _SLICE_STEPS = 8, 200  # work, in the steps of a denoiser's node
 
 
 class _Checkpoint(msgspec.Struct, array_like=True):
+    """Every version reads these fields, so that the count of frames outlasts an upgrade."""
+
     version: int
     stream: bytes  # names the rate and the channels
     frames: int
@@ -86,11 +88,11 @@ class Listener:
         self.reset()
         return events
 
-    def reset(self) -> None:
-        """Forget the stream so far."""
+    def reset(self, frame: int = 0) -> None:
+        """Forget the stream so far, and count on from `frame`."""
         if self._denoiser:
             self._denoiser.reset()
-        self._watch = Watch(self._analyser, self._watch.spotter, 0)
+        self._watch = Watch(self._analyser, self._watch.spotter, frame)
 
     def checkpoint(self) -> bytes:
         """The stream's state, for `restore` on a listener with the same settings."""
@@ -103,9 +105,11 @@ class Listener:
         try:
             saved = msgspec.msgpack.decode(blob, type=_Checkpoint)
         except (msgspec.DecodeError, RecursionError):
-            raise InputError("that is not a listener's checkpoint; start the stream afresh") from None
-        if (saved.version, saved.stream) != (_VERSION, self._stream_name()) or not 0 <= saved.frames < 2**53:
-            raise InputError("the checkpoint is from other settings or another version; start the stream afresh")
+            raise InputError(f"that is not a listener's checkpoint; {START_AFRESH}") from None
+        if saved.stream != self._stream_name() or not 0 <= saved.frames < 2**53:
+            raise InputError(f"the checkpoint is from other settings; {START_AFRESH}")
+        if saved.version != _VERSION:
+            raise checkpoint.StaleCheckpointError(saved.frames)
         watch = Watch(self._analyser, self._watch.spotter, saved.frames)
         if saved.hearing.startswith(self._signature):
             watch.resume(*checkpoint.load(self._signature, watch.state(), saved.hearing))

@@ -27,6 +27,9 @@ class Array(Struct, forbid_unknown_fields=True, gc=False):
         data = np.asarray(values, _TYPES[name]).tobytes()
         return cls(name, values.shape, data)  # type: ignore[arg-type]  # bytes encode alike, and are quicker to make
 
+    def rows(self, start: int, stop: int | None = None) -> Self:
+        return self.pack(self.unpack()[start:stop])
+
     def unpack(self) -> np.ndarray:
         try:
             return np.frombuffer(self.data, _TYPES[self.dtype]).reshape(self.shape)

@@ -50,8 +50,9 @@ class Classified(Reply, kw_only=True):
 
 
 class Recall(WithExamples, kw_only=True):
-    """`examples` holds one cue."""
+    """`examples` holds one cue. The answer is an example that the model was taught, so it needs a grant."""
 
+    grant = "recall"
     binary: bool = False
     """The values stand for booleans, as those of a spike pattern do."""
 

@@ -36,6 +36,10 @@ class LimitError(DaemonError, InputError):
     code = "limit"
 
 
+class RestartWarning(RuntimeWarning):
+    """A stream has started afresh, since its daemon now runs other code. Every sample is still answered."""
+
+
 _BY_CODE: dict[Code, type[RtsnnError]] = {
     "invalid": InputError,
     **{kind.code: kind for kind in (DaemonError, BusyError, DeniedError, LimitError)},

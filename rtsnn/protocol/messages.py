@@ -2,15 +2,18 @@
 
 from typing import Annotated, Any, ClassVar, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Raw, Struct
 
 VERSION = 1
 WINDOW = 8
 """How many requests one connection may have unanswered."""
 
+MIN_MESSAGE_BYTES = 2**16
+"""What every daemon accepts, whatever its limits."""
+
 MAX_COUNT = 2**53 - 1  # exact in JavaScript too
 Count = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
-Grant = Literal["publish", "subscribe", "status", "teach", "reload"]
+Grant = Literal["publish", "subscribe", "status", "teach", "reload", "recall"]
 Code = Literal["invalid", "limit", "busy", "denied", "internal"]
 
 
@@ -33,10 +36,10 @@ class Reply(Message, kw_only=True):
 class Limits(Struct, frozen=True, kw_only=True):
     """What a daemon takes on. Past these it refuses."""
 
-    message_bytes: Annotated[int, Meta(ge=2**16, le=2**30)] = 16 * 2**20
+    message_bytes: Annotated[int, Meta(ge=MIN_MESSAGE_BYTES, le=2**30)] = 64 * 2**20
     channels: Annotated[int, Meta(ge=1)] = 1024
     nodes: Annotated[int, Meta(ge=1)] = 1024
-    node_steps: Annotated[int, Meta(ge=1)] = 2**23
+    node_steps: Annotated[int, Meta(ge=1)] = 2**24
     streams: Annotated[int, Meta(ge=1)] = 4096
     subscriptions: Annotated[int, Meta(ge=0)] = 256
     memory_bytes: Annotated[int, Meta(ge=1)] = 2**30
@@ -94,7 +97,8 @@ class Report(Reply, kw_only=True):
 
 
 class Done(Reply, kw_only=True):
-    pass
+    latest: Raw = Raw()
+    """For a new subscription: the last message published under its name."""
 
 
 class Refused(Reply, kw_only=True):

@@ -44,6 +44,8 @@ class Opened(Reply, kw_only=True):
     latency: int
     max_frames: int
     state_bytes: int
+    afresh: bool = False
+    """The checkpoint was made by other code, so only its position was taken up."""
 
 
 class Step(Request, kw_only=True):
@@ -60,6 +62,8 @@ class Chunk(Step, kw_only=True):
     timestamp: Timestamp | None = None
     dropped: Count = 0
     """Frames that the sender left out just before this chunk."""
+    lead_in: bool = False
+    """It came before the checkpoint of a stream that started afresh. It is heard, but is not counted or put out."""
 
 
 class Flush(Step, kw_only=True):
@@ -117,6 +121,13 @@ class Publication(Reply, kw_only=True):
     """Changes when another sender takes the name, and `seq` starts again."""
     seq: int
     sample_rate: float
+    missed: int = 0
+    """Frames or events, of this run or earlier ones, that this subscriber had no room for since its last message."""
+
+    @property
+    def length(self) -> int:
+        """In the units of `missed`."""
+        return 1
 
 
 class Published(Publication, kw_only=True):
@@ -127,6 +138,12 @@ class Published(Publication, kw_only=True):
     input: Array | None = None
     gates: Array | None = None
 
+    @property
+    def length(self) -> int:
+        return self.samples.shape[0]
+
 
 class Announced(Publication, kw_only=True):
     event: Event
+    heard: int = 0
+    """How many frames the listener had taken in by the end of the step that reported it."""

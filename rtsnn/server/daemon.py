@@ -105,6 +105,7 @@ class _Daemon:
                 self._tick()
                 next_tick = time.monotonic() + interval_s
             self._loop.turn()
+            self._streams.subscriptions.catch_up()
 
     def close(self) -> None:
         self._loop.close()

@@ -4,7 +4,7 @@ import os
 import time
 
 from rtsnn.errors import InputError
-from rtsnn.protocol.messages import VERSION, WINDOW, Done, Hello, Reply, Report, Request, Status, Welcome
+from rtsnn.protocol.messages import VERSION, WINDOW, Hello, Reply, Report, Request, Status, Welcome
 from rtsnn.protocol.streams import Close, Open, Step, Subscribe
 from rtsnn.server.access import Access
 from rtsnn.server.service import Job, Service
@@ -31,8 +31,7 @@ class Dispatcher:
             case Close():
                 return self.streams.close(request, peer)
             case Subscribe():
-                self.streams.subscriptions.add(request, peer, caller, self.streams.limits.subscriptions)
-                return Done()
+                return self.streams.subscriptions.add(request, peer, caller, self.streams.limits.subscriptions)
             case Hello():
                 return self._welcome(request, caller)
             case Status():

@@ -15,6 +15,8 @@ from rtsnn.protocol.keys import load_pair
 from rtsnn.server.access import CURVE, IPC, LOOPBACK
 from rtsnn.server.config import Config
 
+_CURVE_BYTES = 33  # what encryption adds to a message, which ZeroMQ counts against its limit
+
 
 def plan_endpoints(config: Config, service: str) -> list[Tcp | Ipc]:
     """Check the configured endpoints, and choose the user's private socket if there are none."""
@@ -66,17 +68,18 @@ def bind(router: zmq.Socket, endpoints: list[Tcp | Ipc], config: Config) -> list
             if isinstance(endpoint, Ipc):
                 _bind_ipc(router, endpoint, config.group)
             else:
-                _bind_tcp(router, endpoint, config.secret_key)
+                _bind_tcp(router, endpoint, config.secret_key, config.limits.message_bytes)
         addresses.append(router.getsockopt_string(zmq.LAST_ENDPOINT))
     return addresses
 
 
-def _bind_tcp(router: zmq.Socket, endpoint: Tcp, secret_key: Path | None) -> None:
+def _bind_tcp(router: zmq.Socket, endpoint: Tcp, secret_key: Path | None, message_bytes: int) -> None:
     router.ipv6 = endpoint.is_ipv6
     router.zap_domain = (CURVE if secret_key else LOOPBACK).encode()
     if secret_key:
         router.curve_secretkey = load_pair(secret_key).secret
         router.curve_server = True
+        router.maxmsgsize = message_bytes + _CURVE_BYTES
     router.bind(str(endpoint))
 
 

@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from rtsnn.errors import InputError
+from rtsnn.fhn.checkpoint import StaleCheckpointError
 from rtsnn.listener.listener import Listener, footprint
 from rtsnn.memory.store import Store
 from rtsnn.protocol.classifier import ListenerSettings
@@ -58,4 +59,8 @@ class _HostedListener:
         return self._listener.checkpoint()
 
     def restore(self, state: bytes) -> None:
-        self._listener.restore(state)
+        try:
+            self._listener.restore(state)
+        except StaleCheckpointError as stale:
+            self._listener.reset(stale.frames)
+            raise

@@ -26,7 +26,8 @@ class Processor(Protocol):
 
     def checkpoint(self) -> bytes: ...
 
-    def restore(self, state: bytes) -> None: ...
+    def restore(self, state: bytes) -> None:
+        """After a `StaleCheckpointError` the processor is used all the same, as a fresh start."""
 
 
 class Blueprint(NamedTuple):

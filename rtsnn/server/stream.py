@@ -6,8 +6,10 @@ from typing import Any
 
 import msgspec
 
+from rtsnn.fhn.checkpoint import StaleCheckpointError
+from rtsnn.protocol.arrays import Array
 from rtsnn.protocol.errors import LimitError
-from rtsnn.protocol.gaps import first_time, frames_missed
+from rtsnn.protocol.gaps import ClockWatch, first_time, frames_missed
 from rtsnn.protocol.messages import MAX_COUNT, Limits
 from rtsnn.protocol.streams import (
     Announced,
@@ -28,13 +30,15 @@ _WIDEST_SAMPLE_BYTES = 8
 _GATES_EVERY_S = 0.1  # reading them costs as much as a few hundred samples
 
 
-def frames_allowed(blueprint: Blueprint, limits: Limits) -> int:
+def frames_allowed(blueprint: Blueprint, settings_bytes: int, limits: Limits) -> int:
     """The longest chunk for such a stream; refuses one that is past the limits."""
+    room = limits.message_bytes - _ENVELOPE_BYTES
     for what, wanted, allowed, key in (
         ("channels", blueprint.channels, limits.channels, "channels"),
         ("nodes a channel", blueprint.node_steps // blueprint.channels, limits.nodes, "nodes"),
         ("node steps a frame", blueprint.node_steps, limits.node_steps, "node_steps"),
-        ("bytes a checkpoint", blueprint.state_bytes, limits.message_bytes - _ENVELOPE_BYTES, "message_bytes"),
+        ("bytes a checkpoint", blueprint.state_bytes + settings_bytes, room, "message_bytes"),
+        ("bytes of memory", blueprint.state_bytes, limits.memory_bytes, "memory_bytes"),
     ):
         if wanted > allowed:
             raise LimitError(
@@ -42,7 +46,7 @@ def frames_allowed(blueprint: Blueprint, limits: Limits) -> int:
                 f"split it into smaller streams, or raise limits.{key}"
             )
     frame_bytes = _WIDEST_SAMPLE_BYTES * (blueprint.channels + 1)  # and a timestamp
-    return min(limits.node_steps // blueprint.node_steps, (limits.message_bytes - _ENVELOPE_BYTES) // frame_bytes)
+    return min(limits.node_steps // blueprint.node_steps, room // frame_bytes)
 
 
 class Stream:
@@ -53,9 +57,14 @@ class Stream:
         self.used = self._gates_due = time.monotonic()
         self.processor = blueprint.build()
         self.position = Position()
+        self.afresh = False
         if request.checkpoint:
-            self.processor.restore(request.checkpoint.state)
             self.position = request.checkpoint.position
+            try:
+                self.processor.restore(request.checkpoint.state)
+            except StaleCheckpointError:
+                self.afresh = True
+        self.first_seq, self.clock = self.position.seq, ClockWatch()
         self._run = hashlib.sha256(self.id.encode()).hexdigest()[:16]  # subscribers must not learn the id
 
     def advance(self, step: Step) -> Result:
@@ -67,6 +76,9 @@ class Stream:
                 raise LimitError(f"a chunk of {frames} frames is too long; send at most {self.max_frames} at a time")
             time_s = None if step.timestamp is None else first_time(step.timestamp, frames)
             result = self.processor.apply(step)
+            if step.lead_in:
+                position.seq += 1
+                return Result(seq=step.seq, frame=position.frame)
             result.timestamp = step.timestamp
             result.gap = max(frames_missed(position, time_s, frames, self.blueprint.sample_rate), step.dropped)
         else:
@@ -83,31 +95,29 @@ class Stream:
             result.checkpoint = Checkpoint(msgspec.structs.replace(position), self.processor.checkpoint())
         return result
 
-    def publications(self, result: Result) -> list[Publication]:
+    def publications(self, step: Step, result: Result, with_gates: bool) -> list[Publication]:
         """What subscribers get of the latest result: its samples, or each of its events."""
         header: dict[str, Any] = {"name": self.name, "run": self._run, "sample_rate": self.blueprint.sample_rate}
         if result.samples is None:
             events = result.events or []
             numbered = enumerate(events, self.position.published - len(events))
-            return [Announced(**header, seq=seq, event=event) for seq, event in numbered]
-        return [
-            Published(
-                **header,
-                seq=self.position.published - 1,
-                frame=result.frame,
-                samples=result.samples,
-                timestamp=result.timestamp,
-                gap=result.gap,
-            )
-        ]
+            return [Announced(**header, seq=seq, heard=self.position.frame, event=event) for seq, event in numbered]
+        message = Published(
+            **header,
+            seq=self.position.published - 1,
+            frame=result.frame,
+            samples=result.samples,
+            timestamp=result.timestamp,
+            gap=result.gap,
+        )
+        if isinstance(step, Chunk):
+            message.input, message.gates = step.samples, self._gates() if with_gates else None
+        return [message]
 
-    def with_insides(self, message: Publication, step: Step) -> Publication:
-        """Add the chunk that went in, and the gates unless they were sent a moment ago."""
-        if not (isinstance(message, Published) and isinstance(step, Chunk)):
-            return message
-        gates = None
-        if self.used >= self._gates_due:
-            self._gates_due = self.used + _GATES_EVERY_S
-            inspection = self.processor.apply(Inspect(nodes=True)).inspection
-            gates = inspection.nodes["gate"] if inspection and inspection.nodes else None
-        return msgspec.structs.replace(message, input=step.samples, gates=gates)
+    def _gates(self) -> Array | None:
+        """None if they were sent a moment ago."""
+        if self.used < self._gates_due:
+            return None
+        self._gates_due = self.used + _GATES_EVERY_S
+        inspection = self.processor.apply(Inspect(nodes=True)).inspection
+        return inspection.nodes["gate"] if inspection and inspection.nodes else None

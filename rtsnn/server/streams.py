@@ -1,10 +1,12 @@
 """A daemon's open streams: admitting, stepping and ending them."""
 
+import logging
 import time
 from collections.abc import Callable
 from functools import partial
 
 from rtsnn.errors import InputError
+from rtsnn.fhn.checkpoint import StaleCheckpointError
 from rtsnn.protocol.codec import decode_settings
 from rtsnn.protocol.errors import BusyError
 from rtsnn.protocol.messages import MAX_COUNT, Done, Limits, Reply, StreamReport
@@ -14,6 +16,8 @@ from rtsnn.server.service import Blueprint, Job, Service
 from rtsnn.server.stats import Stats
 from rtsnn.server.stream import Stream, frames_allowed
 from rtsnn.server.subscriptions import Subscriptions
+
+log = logging.getLogger(__name__)
 
 _INLINE_S = 250e-6  # below this, handing a chunk to a worker costs more than it frees
 _SWEEP_REST_S = 0.001  # for each live connection, since a sweep sends each a message
@@ -40,7 +44,7 @@ class Streams:
 
     def open(self, request: Open, peer: bytes, caller: str) -> Job:
         blueprint = self._service.plan_stream(decode_settings(request.settings))
-        max_frames = frames_allowed(blueprint, self.limits)
+        max_frames = frames_allowed(blueprint, len(request.settings), self.limits)
         self._check_room(request, blueprint)
         return Job(partial(Stream, request, blueprint, max_frames, peer, caller), partial(self._admit, request))
 
@@ -74,6 +78,7 @@ class Streams:
     def expire(self) -> None:
         oldest = time.monotonic() - self.limits.idle_s
         self.end_where(lambda stream: stream.used < oldest)
+        self.subscriptions.expire(oldest)
 
     def sweep(self) -> None:
         """End the streams of clients that went away without closing them."""
@@ -115,18 +120,28 @@ class Streams:
     def _admit(self, request: Open, stream: Stream) -> Opened:
         self._check_room(request, stream.blueprint)  # others may have come in while this one was being built
         if replaced := self._by_id.get(stream.id):
+            if (
+                stream.afresh
+                and replaced.peer == stream.peer
+                and replaced.first_seq < replaced.position.seq == stream.first_seq
+            ):
+                raise StaleCheckpointError  # not a recovery: the caller wants this very state in a stream that is going
             self._remove(replaced)
         self._by_id[stream.id] = stream
         self._by_peer.setdefault(stream.peer, set()).add(stream)
         if stream.name:
             self._by_name[stream.name] = stream
         self.state_bytes += stream.blueprint.state_bytes
-        self._counts["restores"] += request.checkpoint is not None
+        if request.checkpoint:
+            self._counts["fresh_starts" if stream.afresh else "restores"] += 1
+        if stream.afresh and (count := self._counts["fresh_starts"]).bit_count() == 1:  # thousands may come at once
+            log.warning("started a stream afresh: its checkpoint is from another version of rtsnn (%d so far)", count)
         return Opened(
             seq=stream.position.seq,
             latency=stream.processor.latency,
             max_frames=stream.max_frames,
             state_bytes=stream.blueprint.state_bytes,
+            afresh=stream.afresh,
         )
 
     def _remove(self, stream: Stream) -> None:
@@ -141,9 +156,11 @@ class Streams:
         self._counts["frames"] += stream.position.frame - result.frame
         if result.gap:
             self._counts["gap_frames"] = min(self._counts["gap_frames"] + result.gap, MAX_COUNT)
-        if stream.name and self.subscriptions.count(stream.name):
-            for message in stream.publications(result):
-                self.subscriptions.publish(message, inside=False)
-                if self.subscriptions.is_watched(stream.name):
-                    self.subscriptions.publish(stream.with_insides(message, step), inside=True)
+        if result.timestamp is not None and isinstance(step, Chunk):
+            repeated, jumps = stream.clock.faults(step)
+            self._counts["repeated_chunks"] += repeated
+            self._counts["clock_jumps"] += jumps
+        if stream.name:
+            for message in stream.publications(step, result, self.subscriptions.is_watched(stream.name)):
+                self.subscriptions.publish(message)
         return result

@@ -1,10 +1,13 @@
 """Exactly-once delivery, and never hanging."""
 
 import asyncio
+import re
 import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -25,7 +28,7 @@ def daemon():
 def test_a_crash_changes_no_sample(daemon):
     """Kills land with chunks in flight, after a change of strength, and just before a flush."""
     local, chunks = Denoiser(1000, lookahead_s=0.02), (3000 * noise(120, 500)).astype(np.int16)
-    with RemoteDenoiser(daemon.endpoint, 1000, lookahead_s=0.02, timeout_s=60) as remote:
+    with RemoteDenoiser(daemon.endpoint, 1000, lookahead_s=0.02) as remote:
         for index, chunk in enumerate(chunks):
             if index == 50:
                 local.strength = remote.strength = 0.4
@@ -116,8 +119,8 @@ def test_asyncio_streams_survive_a_crash_and_a_cancellation(daemon):
 
     async def main():
         async with (
-            AsyncRemoteDenoiser(daemon.endpoint, 1000, timeout_s=60) as first,
-            AsyncRemoteDenoiser(daemon.endpoint, 1000, timeout_s=60) as second,
+            AsyncRemoteDenoiser(daemon.endpoint, 1000) as first,
+            AsyncRemoteDenoiser(daemon.endpoint, 1000) as second,
         ):
             daemon.signal(signal.SIGSTOP)
             with pytest.raises(TimeoutError):
@@ -151,3 +154,29 @@ except rtsnn.RtsnnError as error:
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=20, cwd=tmp_path)
     assert done.stdout.startswith("no answer from ipc://absent.sock within 0.3 s: no daemon is running")
     assert (done.stdout.split()[-1], done.stderr) == ("False", "")
+
+
+def test_by_default_a_hung_daemon_is_waited_for_but_one_that_has_gone_is_not(monkeypatch):
+    signal = noise(2, 100)
+    with Daemon() as daemon, ThreadPoolExecutor() as pool:
+        monkeypatch.setattr("rtsnn.client.connection.TIMEOUT_S", 0.5)
+        with RemoteDenoiser(daemon.endpoint, 1000) as remote:
+            head = remote.process(signal[0])
+            with paused(daemon):
+                tail = pool.submit(remote.process, signal[1])
+                time.sleep(2)
+            np.testing.assert_array_equal(np.r_[head, tail.result()], Denoiser(1000).process(signal.ravel()))
+            daemon.kill()
+            with pytest.raises(DaemonTimeoutError, match=r"within 0\.5 s: no daemon is running"):
+                remote.process(signal[0])
+
+
+def test_on_default_settings_a_caller_outlasts_a_restart_by_the_watchdog(daemon):
+    unit = (Path(__file__).parents[2] / "systemd/rtsnn-denoiser.service").read_text()
+    watchdog_s = int(re.search(r"WatchdogSec=(\d+)", unit)[1])
+    with RemoteDenoiser(daemon.endpoint, 1000) as remote, ThreadPoolExecutor() as pool:
+        daemon.signal(signal.SIGSTOP)
+        cleaned = pool.submit(remote.process, noise(100))
+        time.sleep(watchdog_s)
+        daemon.restart()
+        np.testing.assert_array_equal(cleaned.result(), Denoiser(1000).process(noise(100)))

@@ -1,3 +1,5 @@
+import time
+
 import numpy as np
 import psutil
 import pytest
@@ -37,10 +39,50 @@ def test_a_stalled_subscriber_harms_nobody_and_can_tell_what_it_missed(daemon):
             if index == 500:
                 before = memory().rss
         assert memory().rss - before < 8 * 2**20  # 31 MiB went by
-        backlog = list(iter(lambda: stalled.receive(0.2), None))
+        *backlog, last = iter(lambda: stalled.receive(0.5), None)
+        assert (last.frame, last.missed) == ((count - 1) * frames, (count - 1 - len(backlog)) * frames)
         remote.process(np.zeros(frames))
-        assert stalled.receive(5).missed == (count - len(backlog)) * frames > 0
-    assert daemon.status().counts["subscriber_drops"] == count - len(backlog)
+        assert stalled.receive(5).missed == 0
+    assert daemon.status().counts["subscriber_drops"] == last.missed // frames > 0
+
+
+def frames_told_of(subscriber):
+    """How many frames it hears before the stream falls silent, and how many it is told that it has missed."""
+    news = list(iter(lambda: subscriber.receive(1), None))
+    return sum(len(heard.samples) for heard in news), sum(heard.missed for heard in news)
+
+
+@pytest.mark.parametrize("runs", [[3000], [1500, 1500, 10]])
+def test_loss_at_the_end_of_a_run_is_told(daemon, runs):
+    with Subscriber(daemon.endpoint, "burst") as subscriber:
+        for chunks in runs:
+            with RemoteDenoiser(daemon.endpoint, 1000, "paper", nodes=1, name="burst") as remote:
+                list(remote.process_all(noise(chunks, 256)))
+        heard, missed = frames_told_of(subscriber)
+    assert missed > 0
+    assert heard + missed == sum(runs) * 256
+
+
+@pytest.mark.parametrize("before", [0, 3])
+def test_a_run_that_ended_while_the_subscriber_was_reconnecting_is_told(daemon, before):
+    name = f"brief-{before}"
+    with Subscriber(daemon.endpoint, name) as subscriber:
+        with RemoteDenoiser(daemon.endpoint, 100, name=name) as remote:
+            list(remote.process_all(noise(before, 10)))
+            assert frames_told_of(subscriber) == (10 * before, 0)
+            time.sleep(0.1)  # for the answer to its last request
+            subscriber.receive(0)
+            daemon.restart()
+            list(remote.process_all(noise(5, 10)))
+        assert sum(frames_told_of(subscriber)) == 50
+
+
+def test_a_late_subscriber_hears_and_misses_nothing_from_before_it_came(daemon):
+    with RemoteDenoiser(daemon.endpoint, 100, name="late") as remote:
+        remote.process(noise(10))
+        with Subscriber(daemon.endpoint, "late") as subscriber:
+            remote.process(noise(7))
+            assert frames_told_of(subscriber) == (7, 0)
 
 
 def test_a_replay_is_not_heard_twice(daemon):

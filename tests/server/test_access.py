@@ -3,15 +3,16 @@ import socket
 import stat
 
 import pytest
+import zmq
 
 from rtsnn import InputError, RemoteClassifier, RemoteDenoiser
 from rtsnn.client.connection import Connection
 from rtsnn.client.subscriber import Subscriber
 from rtsnn.protocol.errors import DaemonTimeoutError, DeniedError
-from rtsnn.protocol.keys import create_pair, load_public
+from rtsnn.protocol.keys import create_pair, load_pair, load_public
 from rtsnn.protocol.messages import Report, Status
 from tests.daemons import Daemon, as_nobody
-from tests.raw import noise
+from tests.raw import Raw, noise
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +62,7 @@ def test_keyless_loopback_serves_only_the_callers_own_streams(keyless):
     assert_own_streams_only(keyless.tcp)
 
 
-def test_keyless_loopback_may_query_a_classifier_but_not_change_it():
+def test_keyless_loopback_may_query_a_classifier_but_not_change_it_or_read_its_examples():
     examples, labels = noise(4, 3), [0, 1, 0, 1]
     with (
         Daemon("classifier", "--bind", "tcp://127.0.0.1:*") as daemon,
@@ -72,6 +73,8 @@ def test_keyless_loopback_may_query_a_classifier_but_not_change_it():
         assert guest.predict(examples).tolist() == owner.predict(examples).tolist()
         with pytest.raises(DeniedError, match="'teach' grant"):
             guest.partial_fit(examples, labels)
+        with pytest.raises(DeniedError, match="'recall' grant"):
+            guest.recall(examples[0])
         with pytest.raises(DeniedError, match="'reload' grant"):
             guest.reload()
 
@@ -141,3 +144,27 @@ def test_another_local_user_is_refused_and_told_why(keyless):
 def test_both_keys_are_needed(keys):
     with pytest.raises(InputError, match="both key"):
         RemoteDenoiser("tcp://127.0.0.1:1", 1000, key=keys / "sensor.key_secret")
+
+
+def test_only_a_key_with_the_grant_may_recall(keys):
+    examples = noise(4, 3)
+    with (
+        Daemon("classifier", "--bind", "tcp://127.0.0.1:*", config=allowlist(keys, '"teach", "recall"')) as daemon,
+        RemoteClassifier(daemon.tcp, **using(keys, "operator")) as operator,
+        RemoteClassifier(daemon.tcp, **using(keys, "sensor")) as sensor,
+    ):
+        assert operator.partial_fit(examples, list("abcd")).recall(examples[2]).label == "c"
+        with pytest.raises(DeniedError, match="'recall' grant"):
+            sensor.recall(examples[2])
+
+
+def test_encryption_does_not_count_against_the_message_limit(keys):
+    public, secret = load_pair(keys / "sensor.key_secret")
+    curve = {"curve_publickey": public, "curve_secretkey": secret, "curve_serverkey": load_public(keys / "daemon.key")}
+    config = allowlist(keys) + "limits.message_bytes = 100_000"
+    with Daemon("denoiser", "--bind", "tcp://127.0.0.1:*", config=config) as daemon:
+        for endpoint, options in (daemon.tcp, curve), (daemon.endpoint, {}):
+            with Raw(endpoint, timeout_s=1, **options) as raw:
+                assert "malformed" in raw.ask(bytes(100_000))["message"]
+                with pytest.raises(zmq.Again):
+                    raw.ask(bytes(100_001))

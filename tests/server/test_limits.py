@@ -6,6 +6,9 @@ import pytest
 
 from rtsnn import Denoiser, RemoteDenoiser
 from rtsnn.protocol.errors import BusyError, LimitError
+from rtsnn.protocol.messages import Limits
+from rtsnn.server.service import Blueprint
+from rtsnn.server.stream import frames_allowed
 from tests.daemons import Daemon, wait_until
 from tests.raw import Raw, chunk, noise, opening
 
@@ -127,3 +130,18 @@ def test_light_requests_overtake_heavy_ones_and_the_window_is_enforced():
         replies = [heavy.receive() for _ in range(20)]
         assert next(reply for reply in replies if reply["op"] == "pong")["waiting"] > 0
         assert any(reply.get("code") == "busy" for reply in replies)
+
+
+def test_the_defaults_admit_seven_hundred_channels_of_64_kib():
+    blueprint = Blueprint(None, 1000, channels=700, node_steps=700 * 56, state_bytes=700 * 2**16, frame_s=0)
+    assert frames_allowed(blueprint, 2**16, Limits()) >= 256
+
+
+def test_a_wide_stream_recovers_on_default_limits():
+    signal = noise(2, 20, 700)
+    with Daemon() as daemon, RemoteDenoiser(daemon.endpoint, 1000, channels=700) as remote:
+        head = remote.process(signal[0])
+        remote.checkpoint()
+        daemon.restart()
+        cleaned = np.concatenate([head, remote.process(signal[1])])
+    np.testing.assert_array_equal(cleaned, Denoiser(1000, channels=700).process(signal.reshape(-1, 700)))

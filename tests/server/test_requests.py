@@ -85,3 +85,24 @@ def test_timestamps_come_back_untouched_and_gaps_are_counted(daemon, raw):
     assert [result["timestamp"] for result in results] == times
     assert [result.get("gap", 0) for result in results] == [0, 0, 0, 0, 400, 0, 0]
     assert daemon.status().counts["gap_frames"] == before + 400
+
+
+@pytest.mark.parametrize(
+    ("stamps", "seeds", "repeats", "jumps"),
+    [
+        ([0, 0.004, 0.004, 0.008], [0, 1, 1, 2], 1, 0),
+        ([0, 0, 0, 0.012], [0, 1, 2, 3], 0, 0),
+        ([0, 0.004, 0.008, 0.012], [0, 0, 0, 0], 0, 0),
+        ([5, 5.004, 1, 1.004], [0, 1, 2, 3], 0, 1),
+        ([[0, 1, 2, 3], [0, 1, 2, 3], [2, 3, 4, 5], [6, 7, 1, 2]], [0, 0, 1, 2], 1, 2),
+    ],
+    ids=["a repeat", "a bunch", "a steady signal", "a jump", "a stamp a frame"],
+)
+def test_repeated_chunks_and_clocks_that_go_back_are_counted(daemon, stamps, seeds, repeats, jumps):
+    before = daemon.status().counts
+    with RemoteDenoiser(daemon.endpoint, 1000) as remote:
+        for stamp, seed in zip(stamps, seeds, strict=True):
+            remote.submit(noise(4, seed=seed), stamp)
+            remote.collect()
+    counts = daemon.status().counts
+    assert [counts[name] - before[name] for name in ("repeated_chunks", "clock_jumps")] == [repeats, jumps]
