@@ -2,17 +2,20 @@
 
 import os
 import secrets
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from rtsnn.errors import InputError
 
 
 @contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yield a scratch path with the same suffix; it durably replaces `path` only if the block succeeds."""
+def replacing(path: str | os.PathLike[str], sources: Iterable[str | os.PathLike[str]] = ()) -> Iterator[Path]:
+    """Yield a scratch path with the same suffix; it durably replaces `path` only if the block succeeds.
+
+    It gets the owner and mode of any file that it replaces, but is shut to whoever cannot read all of `sources`.
+    """
     target = Path(path).resolve()
     if not target.parent.is_dir():
         raise InputError(f"cannot write {path}: the folder {target.parent} does not exist")
@@ -20,15 +23,37 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         raise InputError(f"cannot write {path}: it is not a regular file")
     scratch = target.with_name(f".partial-{secrets.token_hex(6)}{target.suffix}")
     try:
-        scratch.touch(exist_ok=False)
-        if target.exists():
-            shutil.copymode(target, scratch)
+        _create(scratch, target, [Path("/dev/stdin" if source == "-" else source) for source in sources])
         yield scratch
         _sync(scratch)
         scratch.replace(target)
         _sync(target.parent)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def _create(scratch: Path, target: Path, sources: list[Path]) -> None:
+    """Its mode is never too wide, since whoever opens a file keeps it open through a later change."""
+    read = [source.stat() for source in sources if source.is_file() or source.is_dir()]
+    if not target.exists():
+        folder = target.parent.stat()
+        group = folder.st_gid if folder.st_mode & stat.S_ISGID else os.getegid()
+        scratch.touch(_narrowed(0o666, group, read), exist_ok=False)
+        return
+    old = target.stat()
+    scratch.touch(0o600, exist_ok=False)
+    with suppress(OSError):  # only root may give a file away, and some file systems have no owners
+        os.chown(scratch, -1, old.st_gid)
+        os.chown(scratch, old.st_uid, -1)
+    scratch.chmod(_narrowed(stat.S_IMODE(old.st_mode), scratch.stat().st_gid, read))
+
+
+def _narrowed(mode: int, group: int, sources: list[os.stat_result]) -> int:
+    for source in sources:
+        if not source.st_mode & stat.S_IROTH:
+            is_shared = source.st_mode & stat.S_IRGRP and source.st_gid == group
+            mode &= ~(stat.S_IRWXO if is_shared else stat.S_IRWXO | stat.S_IRWXG)
+    return mode
 
 
 def _sync(path: Path) -> None:
