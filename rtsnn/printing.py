@@ -1,9 +1,16 @@
 """Users' text, counts and rates in messages."""
 
+import sys
+
 
 def printable(text: object) -> str:
     """A label or file name that stays on its line and cannot steer a terminal."""
     return str(text) if str(text).isprintable() else repr(str(text))
+
+
+def say(message: object) -> None:
+    """Print a line on standard error. It may hold a file's name or text, so terminal codes are spelt out."""
+    print("".join(each if each.isprintable() else ascii(each)[1:-1] for each in str(message)), file=sys.stderr)
 
 
 def plural(count: int, noun: str) -> str:

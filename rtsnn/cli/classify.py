@@ -2,9 +2,9 @@
 
 import argparse
 import json
-import sys
 from dataclasses import asdict
 
+from rtsnn.atomic import replacing
 from rtsnn.cli.classifier_options import (
     add_data_arguments,
     add_model_arguments,
@@ -12,10 +12,12 @@ from rtsnn.cli.classifier_options import (
     open_classifier,
     wanted_by,
 )
+from rtsnn.cli.input_options import add_overwrite_argument
 from rtsnn.errors import InputError
 from rtsnn.io.datasets.load import load_examples
+from rtsnn.io.outputs import check_replacing
 from rtsnn.plots.figures import check_picture_path
-from rtsnn.printing import printable
+from rtsnn.printing import printable, say
 from rtsnn.recollection import Recollection, draw_recollections
 from rtsnn.results import Match
 
@@ -32,12 +34,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--plot", metavar="PNG", help=f"draw the spikes and the recalled memory of the first {_MOST_DRAWN} examples"
     )
+    add_overwrite_argument(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON object a line")
 
 
 def run(args: argparse.Namespace) -> None:
     if args.plot:
         check_picture_path(args.plot)
+        check_replacing([args.plot], args.files, args.overwrite)
     drawn: list[tuple[str, Match | None, Recollection]] = []
     with open_classifier(args) as classifier:
         wanted = wanted_by(classifier, args)
@@ -48,11 +52,12 @@ def run(args: argparse.Namespace) -> None:
                     try:
                         drawn.append((name, match, classifier.recall(examples[row : row + 1])))
                     except InputError as error:
-                        print(f"{name} is not drawn: {error}", file=sys.stderr)
+                        say(f"{name} is not drawn: {error}")
     if len(drawn) == _MOST_DRAWN:
-        print(f"{args.plot} shows the first {_MOST_DRAWN} examples", file=sys.stderr)
+        say(f"{args.plot} shows the first {_MOST_DRAWN} examples")
     if drawn:
-        draw_recollections(args.plot, drawn, () if wanted.kind else wanted.features, wanted.kind)
+        with replacing(args.plot, filter(None, [args.model, *args.files])) as scratch:
+            draw_recollections(scratch, drawn, () if wanted.kind else wanted.features, wanted.kind)
     elif args.plot:
         raise InputError(f"{args.plot} was not written, since no example fired a neuron")
 

@@ -1,20 +1,20 @@
 """`rtsnn denoise`: clean files or a pipe."""
 
 import argparse
-import sys
 from pathlib import Path
 
+from rtsnn.atomic import replacing
 from rtsnn.cli.denoiser_options import add_denoiser_arguments, denoiser_settings, given_settings, open_denoiser
-from rtsnn.cli.input_options import add_input_arguments, read_options
+from rtsnn.cli.input_options import add_input_arguments, add_overwrite_argument, read_options
 from rtsnn.cli.progress import progress_bar
 from rtsnn.cli.signals import stop_on_signal
 from rtsnn.errors import InputError, RtsnnError
-from rtsnn.io.opening import is_pipe, open_sink, open_source
+from rtsnn.io.opening import is_live, open_sink, open_source
 from rtsnn.io.outputs import plan_outputs
 from rtsnn.io.presets import default_preset
 from rtsnn.io.reading import input_name
 from rtsnn.plots.trace import Traced
-from rtsnn.printing import plural
+from rtsnn.printing import plural, printable, say
 from rtsnn.settings import Settings
 from rtsnn.stream.block import Source
 from rtsnn.stream.denoising import Denoising
@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("inputs", nargs="+", metavar="IN", help="a sound file, a table, a .npy array, or - for a pipe")
     parser.add_argument("output", metavar="OUT", help="a file, whose suffix picks the format; a folder; or -")
     parser.add_argument("--plot", metavar="PNG", help="save a picture: before, after, spectrum and gates")
-    parser.add_argument("--overwrite", action="store_true", help="replace files without asking, even the input")
+    add_overwrite_argument(parser)
     parser.add_argument("-q", "--quiet", action="store_true", help="print nothing but errors")
     add_input_arguments(parser)
     add_denoiser_arguments(parser, default_preset="audio for sound that comes and goes, such as speech; else sensor")
@@ -40,7 +40,7 @@ def run(args: argparse.Namespace) -> None:
         except InputError as error:
             if len(jobs) == 1:
                 raise
-            print(f"rtsnn denoise: {error}", file=sys.stderr)
+            say(f"rtsnn denoise: {error}")
             failures += 1
     if failures:
         raise RtsnnError(f"{failures} of {len(jobs)} files failed, as listed above; any others were written")
@@ -49,27 +49,26 @@ def run(args: argparse.Namespace) -> None:
 def _denoise(origin: str, target: str, args: argparse.Namespace) -> None:
     name = input_name(origin)
 
-    def say(message: str) -> None:
+    def tell(message: str) -> None:
         if not args.quiet:
-            print(f"{name}: {message}", file=sys.stderr)
+            say(f"{name}: {message}")
 
-    with stop_on_signal(is_pipe(origin)) as stop, open_source(origin, read_options(args), stop) as source:
+    with stop_on_signal(is_live(origin)) as stop, open_source(origin, read_options(args), stop) as source:
         settings, reason = _settings(source, args)
-        with open_sink(target, source) as sink, open_denoiser(args, settings) as denoiser:
-            say(f"{source.describe()}; preset {settings.preset}" + (f", since {reason}" if reason else ""))
-            if target != "-" and Path(target).is_file() and not args.overwrite:
-                say(f"the result will replace {target}")
+        with open_sink(target, source, [origin]) as sink, open_denoiser(args, settings) as denoiser:
+            tell(f"{source.describe()}; preset {settings.preset}" + (f", since {reason}" if reason else ""))
             stream = Traced(denoiser, settings, source.frames) if args.plot else Denoising(denoiser)
             with progress_bar("frames", source.is_long and not args.quiet) as show:
                 run_stream(source, [stream], [sink], lambda _: show("", stream.frames, source.frames or 0))
         missing = stream.missing
         remarks = source.remarks() + ([f"{plural(missing, 'missing value')} left missing"] if missing else [])
         if remarks:
-            say("; ".join(remarks))
+            tell("; ".join(remarks))
         if isinstance(stream, Traced):
             from rtsnn.plots.denoiser import save_denoise_plot
 
-            save_denoise_plot(args.plot, stream, Path(name).name, source.names)
+            with replacing(args.plot, [origin]) as scratch:
+                save_denoise_plot(scratch, stream, printable(Path(name).name), source.names)
 
 
 def _settings(source: Source, args: argparse.Namespace) -> tuple[Settings, str]:

@@ -5,6 +5,7 @@ import json
 import sys
 from pathlib import Path
 
+from rtsnn.atomic import replacing
 from rtsnn.cli.classifier_options import (
     DATA_HELP,
     add_data_arguments,
@@ -12,7 +13,9 @@ from rtsnn.cli.classifier_options import (
     print_notes,
     wanted_by,
 )
+from rtsnn.cli.input_options import add_overwrite_argument
 from rtsnn.io.datasets.load import load_dataset
+from rtsnn.io.outputs import check_replacing
 from rtsnn.memory.examples import check_same_kind
 from rtsnn.memory.scores import Confusion
 from rtsnn.plots.classifier import draw_confusion
@@ -25,12 +28,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", type=Path, metavar="DATA", help=DATA_HELP + "; its test part, if it has one")
     add_data_arguments(parser)
     parser.add_argument("--plot", metavar="PNG", help="save the confusion matrix as a picture")
+    add_overwrite_argument(parser)
     parser.add_argument("--json", action="store_true", help="print the figures and the confusion matrix as JSON")
 
 
 def run(args: argparse.Namespace) -> None:
     if args.plot:
         check_picture_path(args.plot)
+        check_replacing([args.plot], [args.data], args.overwrite)
     with open_classifier(args) as classifier:
         data = load_dataset(args.data, wanted_by(classifier, args), "test")
         print_notes(args.data, data)
@@ -39,7 +44,8 @@ def run(args: argparse.Namespace) -> None:
             print(f"the model was never taught {', '.join(map(repr, untaught[:10]))}", file=sys.stderr)
         confusion = Confusion.between(data.labels, classifier.predict(data.examples))
     if args.plot:
-        draw_confusion(args.plot, confusion.classes, confusion.counts, f"Accuracy {confusion}")
+        with replacing(args.plot, [args.data]) as scratch:
+            draw_confusion(scratch, confusion.classes, confusion.counts, f"Accuracy {confusion}")
     if args.json:
         counts = confusion.counts.tolist()
         print(json.dumps({"accuracy": confusion.accuracy, "classes": confusion.per_class(), "confusion": counts}))

@@ -1,4 +1,4 @@
-"""Flags that say how to read an input."""
+"""Flags that say how to read an input, and whether an output may replace a file."""
 
 import argparse
 import csv
@@ -19,6 +19,10 @@ def add_input_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--separator", type=_separator, metavar="CHAR", help="between cells: a character, tab or space")
     group.add_argument("--format", help="of raw samples: s16le, s24le, s32le, f32le, f64le, u8, ...")
     group.add_argument("--channels", type=int, metavar="N", help="of raw samples (default: 1)")
+
+
+def add_overwrite_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--overwrite", action="store_true", help="replace files without asking")
 
 
 def read_options(args: argparse.Namespace) -> ReadOptions:

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -19,10 +18,10 @@ from rtsnn.io.datasets.dataset import Wanted
 from rtsnn.io.datasets.recordings import open_recording, to_channels
 from rtsnn.io.formats.sound import SoundSource
 from rtsnn.io.live.soundcard import open_microphone
-from rtsnn.io.opening import is_pipe
+from rtsnn.io.opening import is_live
 from rtsnn.io.reading import input_name
 from rtsnn.memory.recordings import UNKNOWN_RATE
-from rtsnn.printing import printable
+from rtsnn.printing import printable, say
 from rtsnn.results import Event
 from rtsnn.stream.block import Block, Source
 from rtsnn.stream.listening import Listening
@@ -57,7 +56,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("the model has learnt no recordings; train or teach it on sound files or sensor logs first")
     if wanted.sample_rate == UNKNOWN_RATE:
         raise InputError("the model was trained on recordings of no known rate; train it again with --rate")
-    with stop_on_signal(args.input is None or is_pipe(args.input)) as stop, _open_source(args, wanted, stop) as source:
+    with stop_on_signal(args.input is None or is_live(args.input)) as stop, _open_source(args, wanted, stop) as source:
         rate = source.sample_rate or wanted.sample_rate
 
         def fit(samples: np.ndarray) -> np.ndarray:
@@ -70,7 +69,7 @@ def run(args: argparse.Namespace) -> None:
         with _open_listener(args, classifier, rate) as listener:
             about = source.describe() + ("" if source.sample_rate else f", taken to be at the model's {rate:g} Hz")
             name = f"the stream {args.stream}" if args.stream else args.input and input_name(args.input)
-            print(f"listening for {wanted.kind} in {f'{name} ({about})' if name else about}", file=sys.stderr)
+            say(f"listening for {wanted.kind} in {f'{name} ({about})' if name else about}")
             run_stream(source, [Listening(listener, fit)], [report])
 
 
@@ -81,7 +80,7 @@ def _open_source(args: argparse.Namespace, wanted: Wanted, stop: threading.Event
         from rtsnn.io.live.named import NamedStream
 
         with Subscriber(args.denoiser, args.stream, timeout_s=args.timeout_s) as subscriber:
-            print(f"waiting for the stream {args.stream}", file=sys.stderr)
+            say(f"waiting for the stream {args.stream}")
             yield NamedStream(subscriber, stop)
     elif args.input:
         with open_recording(args.input, wanted, stop) as source:

@@ -11,11 +11,14 @@ from threading import Event
 import numpy as np
 
 from rtsnn.cli.denoiser_options import add_denoiser_arguments, denoiser_settings, open_denoiser
+from rtsnn.cli.input_options import add_overwrite_argument
 from rtsnn.cli.signals import stop_on_signal
-from rtsnn.errors import InputError, RtsnnError
+from rtsnn.errors import InputError
 from rtsnn.io.live.meter import Meter, Reading
 from rtsnn.io.live.soundcard import Microphone, Speaker, find_device, list_devices
 from rtsnn.io.opening import check_output_name, open_sink
+from rtsnn.io.outputs import check_replacing
+from rtsnn.printing import say
 from rtsnn.protocol.messages import WINDOW
 from rtsnn.stream.denoising import Denoising, Pipelined
 from rtsnn.stream.loop import run_stream
@@ -25,7 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--list-devices", action="store_true", help="list the audio devices and stop")
     parser.add_argument("--input-device", metavar="DEVICE", help="a number or part of a name (default: the system's)")
     parser.add_argument("--output-device", metavar="DEVICE", help="likewise; implies --play")
-    parser.add_argument("--out", metavar="FILE", help="record to this sound file instead of playing")
+    parser.add_argument("--out", metavar="FILE", help="record to this file instead of playing")
+    add_overwrite_argument(parser)
     parser.add_argument("--play", action="store_true", help="play as well as record")
     parser.add_argument("--rate", type=float, metavar="HZ", help="default: the microphone's own")
     parser.add_argument("--channels", type=int, default=1, metavar="N", help="default: 1")
@@ -38,13 +42,16 @@ def run(args: argparse.Namespace) -> None:
     if args.list_devices:
         _print_devices(args.json)
         return
+    if args.json and args.out == "-":
+        raise InputError("--json and --out - would share standard output; leave one out")
     if not args.seconds > 0:
         raise InputError(f"--seconds must be above 0, not {args.seconds:g}")
     check_output_name(args.out or "", "")
+    check_replacing([args.out], [], args.overwrite)
     device = find_device(args.input_device, "input")
     outlet = find_device(args.output_device, "output") if args.play or args.output_device or not args.out else None
     rate = device.sample_rate if args.rate is None else args.rate
-    settings, stop, fault = denoiser_settings(args, rate, args.channels, "audio"), Event(), None
+    settings, stop = denoiser_settings(args, rate, args.channels, "audio"), Event()
     microphone = Microphone(device, rate, args.channels, stop)
     microphone.seconds = args.seconds
     with ExitStack() as signals, ExitStack() as stack:
@@ -57,18 +64,13 @@ def run(args: argparse.Namespace) -> None:
         stack.enter_context(microphone.running())
         sinks += [stack.enter_context(speaker.running())] if speaker else []
         ends = " and ".join(filter(None, [outlet and repr(outlet.name), args.out]))
-        print(f"cleaning {device.name!r} to {ends} at {rate:g} Hz; Ctrl-C stops", file=sys.stderr)
+        say(f"cleaning {device.name!r} to {ends} at {rate:g} Hz; Ctrl-C stops")
         meter = Meter(microphone, speaker, *_display(args.json))
         denoising = Denoising(denoiser) if args.connect is None else Pipelined(denoiser, WINDOW)
-        try:
-            run_stream(microphone, [denoising], [*sinks, meter.cleaned], meter.heard)
-            meter.show()
-        except (RtsnnError, OSError) as error:
-            fault = RtsnnError(f"{error}; the sound until then is in {args.out}" if args.out else str(error))
         if not args.json and sys.stderr.isatty():
-            print(file=sys.stderr)
-    if fault:
-        raise fault
+            stack.callback(print, file=sys.stderr)  # leave the meter's line
+        run_stream(microphone, [denoising], [*sinks, meter.cleaned], meter.heard)
+        meter.show()
 
 
 def _display(as_json: bool) -> tuple[Callable[[Reading], None], float]:

@@ -12,6 +12,7 @@ from typing import NoReturn
 
 from rtsnn.cli.signals import unwind_on_signal
 from rtsnn.errors import RtsnnError
+from rtsnn.printing import say
 
 # Each has a module of its name with `add_arguments(parser)` and `run(args)`; only the chosen one is imported.
 COMMANDS = {
@@ -33,7 +34,8 @@ COMMANDS = {
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: {message}; see '{self.prog} --help'\n")
+        say(f"{self.prog}: {message}; see '{self.prog} --help'")
+        self.exit(2)
 
 
 def parse(words: Sequence[str]) -> tuple[ModuleType, argparse.Namespace]:
@@ -78,6 +80,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout = None  # or the interpreter fails again flushing it at exit
         return 128 + signal.SIGPIPE
     except (RtsnnError, OSError) as error:
-        print(f"rtsnn {words[0]}: {error}", file=sys.stderr)
+        say("; ".join([f"rtsnn {words[0]}: {error}", *getattr(error, "__notes__", ())]))
         return 1
     return 0

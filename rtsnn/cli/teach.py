@@ -1,8 +1,6 @@
 """`rtsnn teach`: add examples to a model file or a running daemon, from files or the microphone."""
 
 import argparse
-import sys
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +21,7 @@ from rtsnn.io.datasets.load import like, load_dataset, load_files
 from rtsnn.io.takes import record_takes
 from rtsnn.memory.examples import as_labels
 from rtsnn.memory.recordings import Kind, Recordings
-from rtsnn.printing import plural, printable
+from rtsnn.printing import plural, printable, say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,7 +47,7 @@ def run(args: argparse.Namespace) -> None:
             is_new = not args.model.exists()
             store.teach(lesson.examples, lesson.labels, kind=kind)
             if is_new:
-                print(f"made a new model, {args.model}", file=sys.stderr)
+                say(f"made a new model, {args.model}")
             taught = wanted_by(store.classifier, args)
     else:
         with open_classifier(args) as remote:
@@ -81,5 +79,4 @@ def _read_lesson(args: argparse.Namespace, wanted: Wanted) -> tuple[Dataset, Kin
 
 
 def _record(args: argparse.Namespace, wanted: Wanted) -> Recordings:
-    say = partial(print, file=sys.stderr)
-    return record_takes(args.subject, args.takes, args.seconds, args.input_device, wanted, say)
+    return record_takes(args.subject, args.takes, args.seconds, args.input_device, wanted)

@@ -3,20 +3,20 @@
 import os
 import stat
 import sys
-from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from pkgutil import resolve_name
 from threading import Event
-from typing import Any, NamedTuple
+from typing import BinaryIO, Literal, NamedTuple
 
 from rtsnn.atomic import replacing
 from rtsnn.errors import InputError
 from rtsnn.io.formats import sound
 from rtsnn.io.live import pcm
 from rtsnn.io.live.pipe import Pipe
-from rtsnn.io.reading import PathLike, ReadOptions, is_binary, naming
-from rtsnn.stream.block import Sink, Source
+from rtsnn.io.reading import PathLike, ReadOptions, naming
+from rtsnn.stream.block import Block, Sink, Source
 
 
 class Format(NamedTuple):
@@ -30,12 +30,16 @@ class Format(NamedTuple):
     """Takes `(file, name, source)`; a context manager that yields a `Sink`."""
     seeks: bool = False
     """Whether the writer goes back in its file, and so cannot feed a pipe."""
+    records: bool = False
+    """Whether its file can be read after every block, as the output of a live source must be."""
 
 
 FORMATS = (
-    TABLE := Format({".csv", ".tsv", ".txt", ".dat", ".log"}, "formats.tables.source", "read_table", "write_table"),
-    Format(sound.SUFFIXES, "formats.sound", "read_sound", "write_sound", seeks=True),
-    Format({".npy"}, "formats.arrays", "ArraySource", "write_array", seeks=True),
+    TABLE := Format(
+        {".csv", ".tsv", ".txt", ".dat", ".log"}, "formats.tables.source", "read_table", "write_table", records=True
+    ),
+    Format(sound.SUFFIXES, "formats.sound", "read_sound", "write_sound", seeks=True, records=True),
+    Format({".npy"}, "formats.arrays", "ArraySource", "write_array", seeks=True, records=True),
 )
 
 
@@ -49,13 +53,20 @@ def is_pipe(path: PathLike) -> bool:
     return os.fspath(path) == "-" or stat.S_ISFIFO(mode) or stat.S_ISCHR(mode)
 
 
+def is_live(path: PathLike) -> bool:
+    """Whether it cannot be read again; standard input can, if it is a file."""
+    return not stat.S_ISREG(os.fstat(0).st_mode) if os.fspath(path) == "-" else is_pipe(path)
+
+
 @contextmanager
 def open_source(path: PathLike, options: ReadOptions | None = None, stop: Event | None = None) -> Iterator[Source]:
     """Open a file, or `-` for standard input, to be read in blocks. Setting `stop` ends a pipe early."""
     options, row = options or ReadOptions(), find_format(path) or TABLE
-    with naming(path), nullcontext(sys.stdin.buffer) if os.fspath(path) == "-" else Path(path).open("rb") as file:
+    with naming(path), nullcontext(sys.stdin.buffer) if os.fspath(path) == "-" else _open(path, "rb") as file:
         if is_pipe(path) or (options.format and row is TABLE):
-            yield _piped_source(Pipe(file.fileno(), stop or Event()), options)
+            source = _piped_source(Pipe(file.fileno(), stop or Event()), options)
+            source.is_live = is_live(path)
+            yield source
         else:
             yield resolve_name(f"rtsnn.io.{row.module}:{row.reader}")(file, options)
 
@@ -65,25 +76,55 @@ def _piped_source(pipe: Pipe, options: ReadOptions) -> Source:
         return pcm.open_wav_stream(pipe).checked(options)
     if options.format:
         return pcm.open_raw(pipe, options).checked(options)
-    if is_binary(pipe.peek(1)):
-        raise InputError("is neither text nor WAV; for raw samples, pass --format (such as s16le) and --rate")
     from rtsnn.io.live.lines import open_piped_table  # Arrow is slow to import
 
     return open_piped_table(pipe, options)
 
 
 @contextmanager
-def open_sink(path: PathLike, source: Source) -> Iterator[Sink]:
-    """Open the output for `source`. `-`, or a suffix that is not in the table, keeps the input's form."""
+def open_sink(path: PathLike, source: Source, inputs: Sequence[PathLike] = ()) -> Iterator[Sink]:
+    """Open the output for `source`. `-`, or a suffix that is not in the table, keeps the input's form.
+
+    A file appears whole or not at all, and is no more readable than `inputs`. But the recording of a live source
+    takes its name with the first samples, and stays whatever happens next.
+    """
     row = find_format(path) or TABLE
-    is_pcm = isinstance(source, sound.SoundSource) and not find_format(path)
-    writer: Any = pcm.write_pcm if is_pcm else resolve_name(f"rtsnn.io.{row.module}:{row.writer}")
-    with ExitStack() as stack:
-        place = Path(path) if is_pipe(path) and not row.seeks else stack.enter_context(replacing(path))
-        file = sys.stdout.buffer if os.fspath(path) == "-" else stack.enter_context(place.open("wb"))
-        with writer(file, Path(path), source) as sink:
-            yield sink
-        file.flush()
+    if source.is_live and not row.records:
+        raise InputError(f"{path} would be unreadable after a crash; record to .csv, .npy or .wav, and convert that")
+    writer = resolve_name(f"rtsnn.io.{row.module}:{row.writer}") if find_format(path) else _write_like_input
+    is_file, is_kept = row.seeks or not is_pipe(path), False
+
+    def record(block: Block) -> None:
+        nonlocal is_kept
+        if not is_kept and len(block.samples):
+            placing.close()
+            is_kept = True
+        sink(block)
+
+    try:
+        with ExitStack() as placing:
+            place = placing.enter_context(replacing(path, inputs)) if is_file else path
+            with nullcontext(sys.stdout.buffer) if os.fspath(path) == "-" else _open(place, "wb") as file:
+                with writer(file, Path(path), source) as sink:
+                    yield record if is_file and source.is_live else sink
+                file.flush()
+                if is_kept:
+                    os.fsync(file.fileno())
+    except Exception as error:
+        if is_kept:
+            error.add_note(f"what came until then is in {path}")
+        raise
+
+
+def _write_like_input(file: BinaryIO, name: Path, source: Source) -> AbstractContextManager[Sink]:
+    if isinstance(source, sound.SoundSource):
+        return pcm.write_pcm(file, name, source)
+    return resolve_name(f"rtsnn.io.{TABLE.module}:{TABLE.writer}")(file, name, source)
+
+
+def _open(path: PathLike, mode: Literal["rb", "wb"]) -> BinaryIO:
+    """A serial port must not become this process's terminal, or a byte of noise could be a Ctrl-C."""
+    return open(path, mode, opener=lambda name, flags: os.open(name, flags | os.O_NOCTTY, 0o666))
 
 
 def check_output_name(path: PathLike, origin: PathLike) -> None:

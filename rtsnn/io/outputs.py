@@ -3,11 +3,14 @@
 import os
 import sys
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from rtsnn.errors import InputError
 from rtsnn.io.opening import check_output_name
+from rtsnn.io.reading import PathLike
 from rtsnn.plots.figures import check_picture_path
+from rtsnn.printing import printable
 
 
 def plan_outputs(inputs: list[str], output: str, overwrite: bool, plot: str | None) -> list[tuple[str, str]]:
@@ -35,24 +38,29 @@ def plan_outputs(inputs: list[str], output: str, overwrite: bool, plot: str | No
         if origin != "-" and Path(origin).is_dir():
             raise InputError(f"{origin} is a folder; name the files in it, as in {Path(origin, '*.csv')}")
         check_output_name(target, origin)
-    if not overwrite:
-        _guard(inputs, [Path(target) for _, target in jobs if target != "-" and Path(target).is_file()])
+    check_replacing([plot, *(target for _, target in jobs)], inputs, overwrite)
     if new_folder and output != "-":
         Path(output).mkdir(parents=True)
     return jobs
 
 
-def _guard(inputs: list[str], existing: list[Path]) -> None:
-    read = {_identity(origin) for origin in inputs if origin == "-" or Path(origin).exists()} if existing else set()
+def check_replacing(targets: Iterable[PathLike | None], inputs: Sequence[PathLike], overwrite: bool) -> None:
+    """Refuse to replace a file without `overwrite` or a yes at the terminal. Only `overwrite` replaces an input."""
+    existing = [Path(target) for target in targets if target and target != "-" and Path(target).is_file()]
+    if overwrite or not existing:
+        return
+    piped = "-" in map(str, inputs)
+    read = {_identity(str(origin)) for origin in inputs if str(origin) == "-" or Path(origin).exists()}
     for target in existing:
         if _identity(str(target)) in read:
             raise InputError(f"{target} is an input; name another output, or pass --overwrite to replace it")
     # `rtsnn denoise *.csv` on two files looks just like an input and an output.
-    if existing and "-" not in inputs and sys.stdin and sys.stdin.isatty() and sys.stderr.isatty():
-        others = f" and {len(existing) - 1} more" if len(existing) > 1 else ""
-        print(f"Replace {existing[0]}{others}? [y/N] ", end="", file=sys.stderr, flush=True)
-        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-            raise InputError("nothing was written; name another output, or pass --overwrite")
+    names = printable(existing[0]) + (f" and {len(existing) - 1} more" if len(existing) > 1 else "")
+    if not piped and sys.stdin and sys.stdin.isatty() and sys.stderr.isatty():
+        print(f"Replace {names}? [y/N] ", end="", file=sys.stderr, flush=True)
+        if sys.stdin.readline().strip().lower() in ("y", "yes"):
+            return
+    raise InputError(f"{names} would be replaced, so nothing was written; name another output, or pass --overwrite")
 
 
 def _identity(name: str) -> tuple[int, int]:

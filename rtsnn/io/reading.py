@@ -10,6 +10,7 @@ from rtsnn.errors import InputError
 PathLike = str | os.PathLike[str]
 
 TIME_UNITS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "d": 86_400.0}
+CONTROL_BYTES = bytes([*range(9), *range(14, 27), *range(28, 32)])  # those that text never holds
 TABLE_OPTIONS = ("time", "time_unit", "separator")
 
 
@@ -32,8 +33,8 @@ class ReadOptions:
                 raise InputError(f"is {kind}, so --{name.replace('_', '-')} does not apply; leave it out")
 
 
-def is_binary(head: bytes) -> bool:
-    controls = len(head) - len(head.translate(None, bytes([*range(9), *range(14, 27), *range(28, 32)])))
+def is_binary(head: bytes | bytearray) -> bool:
+    controls = len(head) - len(head.translate(None, CONTROL_BYTES))
     return controls > len(head) / 32
 
 

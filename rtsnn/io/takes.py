@@ -1,6 +1,5 @@
 """Examples recorded from the microphone, one at each prompt."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from threading import Event
 
@@ -11,7 +10,7 @@ from rtsnn.io.datasets.dataset import Wanted
 from rtsnn.io.datasets.recordings import to_channels
 from rtsnn.io.live.soundcard import Microphone, open_microphone
 from rtsnn.memory.recordings import Recordings
-from rtsnn.printing import plural, printable
+from rtsnn.printing import plural, printable, say
 from rtsnn.stream.block import Block
 from rtsnn.stream.loop import run_stream
 
@@ -19,9 +18,7 @@ _MOST_TAKES, _LONGEST_TAKE_S = 100, 60
 _LEAST_RISE = 2.0  # from the usual tenth of a second of a take to its loudest, in amplitude
 
 
-def record_takes(
-    label: str, count: int, seconds: float, device: str | None, wanted: Wanted, say: Callable[[str], None]
-) -> Recordings:
+def record_takes(label: str, count: int, seconds: float, device: str | None, wanted: Wanted) -> Recordings:
     """Those of `count` takes in which something was heard."""
     if not (1 <= count <= _MOST_TAKES and 0.2 <= seconds <= _LONGEST_TAKE_S):
         raise InputError(f"--takes must be from 1 to {_MOST_TAKES}, and --seconds from 0.2 to {_LONGEST_TAKE_S}")

@@ -50,6 +50,9 @@ class Denoising(Processor):
             done, waiting[0] = (_part(waiting[0], part) for part in (slice(self._ready), slice(self._ready, None)))
             yield self._answer(done)
 
+    def abandon(self) -> list[Block]:
+        return list(self._waiting)
+
     def _clean(self, samples: np.ndarray) -> np.ndarray:
         return self.denoiser.process(samples) if len(samples) else samples
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
+from rtsnn.printing import plural
 from rtsnn.stream.block import Block, Sink, Source
 from rtsnn.stream.processor import Processor
 
@@ -17,7 +18,7 @@ def run_stream(source: Source, processors: Sequence[Processor], sinks: Sequence[
             blocks = blocks if source.is_live else _read_ahead(blocks, stack.enter_context(ThreadPoolExecutor(1)))
         blocks = _tapped(blocks, tap) if tap else blocks
         for processor in processors:
-            blocks = _through(processor, blocks)
+            blocks = _salvaging(processor, blocks) if source.is_live else _through(processor, blocks)
         for block in blocks:
             for sink in sinks:
                 sink(block)
@@ -30,17 +31,31 @@ def _tapped(blocks: Iterator[Block], tap: Sink) -> Iterator[Block]:
 
 
 def _through(processor: Processor, blocks: Iterator[Block]) -> Iterator[Block]:
-    """If the input fails, what it gave until then is still seen through."""
-    while True:
-        try:
-            block = next(blocks, None)
-        except Exception:
-            yield from processor.finish()
-            raise
-        if block is None:
-            break
+    for block in blocks:
         yield from processor.push(block)
     yield from processor.finish()
+
+
+def _salvaging(processor: Processor, blocks: Iterator[Block]) -> Iterator[Block]:
+    """Whatever fails, the frames that were read still come out: processed if that can be, or else as they came."""
+    faults: list[Exception] = []
+
+    def until_fault() -> Iterator[Block]:
+        try:
+            yield from blocks
+        except Exception as fault:
+            faults.append(fault)
+
+    try:
+        yield from _through(processor, until_fault())
+    except (Exception, KeyboardInterrupt, SystemExit) as fault:
+        held = processor.abandon()
+        yield from held
+        if frames := sum(len(block.samples) for block in held):
+            fault.add_note(f"the last {plural(frames, 'frame')} went out as they came in")
+        raise
+    if faults:
+        raise faults[0]
 
 
 def _read_ahead(blocks: Iterator[Block], worker: ThreadPoolExecutor) -> Iterator[Block]:

@@ -25,6 +25,10 @@ class Processor(ABC):
     def answers(self, block: Block | None) -> Iterator[Block]:
         """What is ready, now that `block` has gone in; None follows the last flush."""
 
+    def abandon(self) -> list[Block]:
+        """After a fault: the blocks that went in and were never answered."""
+        return []
+
     def push(self, block: Block) -> Iterator[Block]:
         for skipped, samples, real in _stretches(block, self.longest_bridged):
             if skipped:

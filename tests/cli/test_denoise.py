@@ -134,14 +134,10 @@ def test_a_refusal_is_one_line_and_changes_no_file(words, message, denoise, fold
     (folder / "timer.csv").write_text("timer,x\n0,1.5\n8,1.2\n16,1.9\n")
     (folder / "broken.csv").write_text((folder / "log.csv").read_text().replace("29.90,", '29.90,"'))
     before = {path: path.read_bytes() for path in folder.iterdir()}
+    words += " --overwrite" * ("old.csv" in words)
     (line,) = denoise(f"{words} --quiet", status=1).splitlines()
     assert message in line
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
-
-
-def test_it_says_when_it_replaces_a_file(denoise):
-    assert "replace" not in denoise("log.csv clean.csv")
-    assert "will replace clean.csv" in denoise("log.csv clean.csv")
 
 
 def test_a_device_can_take_the_output(denoise, folder):

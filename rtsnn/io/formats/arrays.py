@@ -71,7 +71,7 @@ class ArraySource(Source):
 
 @contextmanager
 def write_array(file: BinaryIO, name: Path, source: Source) -> Iterator[Sink]:
-    """The header, which NumPy pads for the purpose, gets the number of frames at the end."""
+    """The header, which NumPy pads for the purpose, is kept up with the number of frames."""
     flat, dtype = False, np.result_type(float)
     if isinstance(source, ArraySource):
         flat, dtype = source.flat, source.dtype
@@ -83,6 +83,8 @@ def write_array(file: BinaryIO, name: Path, source: Source) -> Iterator[Sink]:
         file.seek(0)
         shape = (frames,) if flat else (frames, len(source.names))
         npy.write_array_header_1_0(file, {"descr": npy.dtype_to_descr(dtype), "fortran_order": False, "shape": shape})
+        file.seek(0, os.SEEK_END)
+        file.flush()
 
     def write(block: Block) -> None:
         nonlocal frames
@@ -92,7 +94,7 @@ def write_array(file: BinaryIO, name: Path, source: Source) -> Iterator[Sink]:
             cleaned = np.clip(np.rint(cleaned), limits.min, np.nextafter(limits.max + 1.0, 0, dtype=cleaned.dtype))
         file.write(np.ascontiguousarray(cleaned, dtype).data)
         frames += len(cleaned)
+        write_header()
 
     write_header()
     yield write
-    write_header()

@@ -1,5 +1,7 @@
 """A table that arrives through a pipe, judged from as few lines as will do."""
 
+import re
+from collections.abc import Iterator
 from itertools import chain
 
 from rtsnn.errors import InputError
@@ -9,35 +11,69 @@ from rtsnn.io.formats.tables.rows import BLANKS
 from rtsnn.io.formats.tables.source import TableSource
 from rtsnn.io.formats.tables.table import Table
 from rtsnn.io.formats.tables.text import line_blocks
+from rtsnn.io.live.garble import MARK, Garble
 from rtsnn.io.live.pipe import Pipe
-from rtsnn.io.reading import ReadOptions
+from rtsnn.io.reading import ReadOptions, is_binary
+from rtsnn.printing import plural
 
 _MAX_PREAMBLE_BYTES = 2**17
-_ROWS_OF_PROSE = 3
+_MAX_NOISE_BYTES = 2**16
+_ROWS_OF_PROSE = _ROWS_AFTER_NOISE = 3
+_BINARY = "is neither text nor WAV; for raw samples, pass --format (such as s16le) and --rate"
+
+
+class _PipedTable(TableSource):
+    def __init__(self, table: Table, options: ReadOptions, garble: Garble) -> None:
+        super().__init__(table, options, size=None)
+        self._garble = garble
+
+    def remarks(self) -> list[str]:
+        return super().remarks() + (
+            [f"{plural(self._garble.lines, 'garbled line')} passed over"] * bool(self._garble.lines)
+        )
 
 
 def open_piped_table(pipe: Pipe, options: ReadOptions) -> TableSource:
-    """Wait for the first row of numbers; for a few more if the rate must come from their times."""
-    blocks = line_blocks(pipe.chunks())
+    """Wait for the first row of numbers; for a few more after noise, or if the rate must come from their times."""
+    received, is_open = bytearray(), False
+
+    def chunks() -> Iterator[bytes]:
+        for chunk in pipe.chunks():
+            received.extend(b"" if is_open else chunk)
+            yield chunk
+            if not is_open and len(received) > _MAX_NOISE_BYTES and is_binary(received):
+                raise InputError(_BINARY)
+
+    garble = Garble(options.separator)
+    blocks = garble.mended(line_blocks(chunks()), pipe.is_flowing)
     head, source = b"", None
     failure = InputError("is empty; check the program that feeds it")
     for block in blocks:
         head += block
-        if pipe.expects_more() and len(head) < _MAX_PREAMBLE_BYTES:
+        if len(head) < _MAX_PREAMBLE_BYTES and pipe.expects_more():
             continue
         try:
+            if garble.lines and not _is_past_noise(head):
+                raise NoSamplesError("found no run of whole rows; check the port's speed and the program that feeds it")
             table = Table(head, [], chain([head], blocks), options.separator)
         except NoSamplesError as error:
             failure = error
             if len(head) > _MAX_PREAMBLE_BYTES:
                 break
         else:
-            source = TableSource(table, options, size=None)
+            source = _PipedTable(table, options, garble)
             if _is_settled(table, source, options):
                 break
     if source is None:
-        raise failure
+        raise InputError(_BINARY) if is_binary(received) else failure
+    is_open = True
     return source
+
+
+def _is_past_noise(head: bytes) -> bool:
+    """Raw samples hold a line of digits now and then, but not several in a row."""
+    rows = (not line.startswith(MARK) and bool(re.search(rb"\d", line)) for line in head.splitlines() if line)
+    return b"\1" * _ROWS_AFTER_NOISE in bytes(rows)
 
 
 def _is_settled(table: Table, source: TableSource, options: ReadOptions) -> bool:

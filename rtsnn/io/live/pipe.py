@@ -3,6 +3,7 @@
 import errno
 import os
 import select
+import termios
 import time
 from collections.abc import Iterator
 from threading import Event
@@ -20,6 +21,8 @@ class Pipe:
         self._ahead = b""
         self._ended = False
         self._settled_at: float | None = None
+        if _is_port(descriptor):
+            _only_listen(descriptor)
 
     def peek(self, size: int) -> bytes:
         """What has arrived, once that is at least `size` bytes or the input has ended."""
@@ -45,6 +48,10 @@ class Pipe:
             left = self._settled_at - time.monotonic()
         return b"\n" in self._ahead
 
+    def is_flowing(self) -> bool:
+        """Whether more bytes come within a moment."""
+        return bool(self._ahead) or (not self._ended and self._ready(_SETTLE_S))
+
     def _ready(self, timeout_s: float) -> bool:
         return bool(select.select([self._descriptor], [], [], timeout_s)[0])
 
@@ -61,3 +68,23 @@ class Pipe:
                 return chunk
         self._ended = True
         return b""
+
+
+def _is_port(descriptor: int) -> bool:
+    """Whether it is a terminal device, and not the one at which the user sits."""
+    if not os.isatty(descriptor) or os.path.sameopenfile(descriptor, 2):
+        return False
+    try:
+        os.tcgetpgrp(descriptor)
+    except OSError:
+        return True
+    return False
+
+
+def _only_listen(port: int) -> None:
+    """Echo nothing to the instrument, and take its bytes as they are. Speed and parity stay as they were set."""
+    inputs, outputs, controls, local, *speeds, characters = termios.tcgetattr(port)
+    inputs &= ~(termios.ICRNL | termios.INLCR | termios.IGNCR | termios.IXON | termios.BRKINT)
+    local &= ~(termios.ECHO | termios.ECHONL | termios.ICANON | termios.ISIG | termios.IEXTEN)
+    characters[termios.VMIN], characters[termios.VTIME] = 1, 0
+    termios.tcsetattr(port, termios.TCSANOW, [inputs, outputs, controls, local, *speeds, characters])

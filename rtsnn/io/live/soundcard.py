@@ -191,4 +191,6 @@ def _portaudio() -> Any:
         raise RtsnnError(
             "live audio needs the PortAudio library; install libportaudio2 (Debian, Ubuntu) or portaudio (Fedora, Arch)"
         ) from None
+    except Exception as error:  # the import starts PortAudio, so its own error class cannot be named here
+        raise RtsnnError(f"PortAudio could not start ({error}); start PulseAudio or PipeWire, or check ALSA") from None
     return sounddevice
