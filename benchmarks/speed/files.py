@@ -107,6 +107,7 @@ def growth(name: str, path: Path, save: Callable[[Path, int], None], size: int) 
     figures = []
     for scale in (1, 10):
         save(path, size * scale)
+        path.with_stem("out").unlink(missing_ok=True)
         start = time.perf_counter()
         kilobytes = subprocess.check_output([sys.executable, "-c", PEAK_MEMORY, *DENOISE, path, path.with_stem("out")])
         figures.append((time.perf_counter() - start, int(kilobytes) / 1024))
