@@ -58,7 +58,7 @@ def images(data: Path, daemon: Daemon, bounce: Callable[[np.ndarray], object]) -
             partial(Classifier().fit, shown, labels),
             ("`SVC`", partial(SVC().fit, rows, labels)),
             None,
-            command("train", files["train.npz"], "--out", files["new.rtsnn"], "--holdout", 0),
+            command("train", files["train.npz"], "--out", files["new.rtsnn"], "--holdout", 0, "--overwrite"),
         )
         compare(
             f"Predict {BATCH:,}",

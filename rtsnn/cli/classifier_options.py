@@ -1,7 +1,6 @@
 """What the classifier's commands share: their flags, and where the model is."""
 
 import argparse
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +10,7 @@ from rtsnn.cli.daemon_options import add_connect_argument, add_timeout_argument
 from rtsnn.cli.input_options import add_input_arguments, read_options
 from rtsnn.io.datasets.dataset import Dataset, Wanted
 from rtsnn.memory.recordings import Kind
+from rtsnn.printing import say
 
 if TYPE_CHECKING:
     from rtsnn.client.classifier import RemoteClassifier
@@ -71,4 +71,4 @@ def wanted_by(classifier: "Classifier | RemoteClassifier", args: argparse.Namesp
 
 def print_notes(path: Path, dataset: Dataset) -> None:
     for note in dataset.notes:
-        print(f"{path}: {note}", file=sys.stderr)
+        say(f"{path}: {note}")

@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rtsnn.cli.classifier_options import DATA_HELP, add_data_arguments, add_kind_argument, print_notes, wanted_by
-from rtsnn.cli.input_options import read_options
+from rtsnn.cli.input_options import add_overwrite_argument, read_options
 from rtsnn.cli.progress import progress_bar
 from rtsnn.errors import InputError
 from rtsnn.io.datasets.dataset import Dataset, Wanted
 from rtsnn.io.datasets.load import load_dataset, load_part
+from rtsnn.io.outputs import check_replacing
 from rtsnn.memory.scores import Confusion
+from rtsnn.printing import printable
 
 if TYPE_CHECKING:
     from rtsnn.memory.classifier import Classifier
@@ -24,6 +26,7 @@ _HOLDOUT = 0.2
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", type=Path, metavar="DATA", help=DATA_HELP)
     parser.add_argument("--out", type=Path, required=True, metavar="MODEL", help="the file to write")
+    add_overwrite_argument(parser)
     parser.add_argument("--preset", choices=("standard", "patent"), default="standard", help="default: standard")
     parser.add_argument("--passes", type=int, metavar="N", help="over the examples (default: by their number)")
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="for every random choice (default: 0)")
@@ -63,7 +66,10 @@ def run(args: argparse.Namespace) -> None:
         print(json.dumps({"model": str(args.out), "examples": len(data), "classes": classes, "held_out": held_out}))
         return
     print(f"held-out accuracy: {confusion or 'not measured, since no examples could be held out'}")
-    print(f"saved {args.out} (examples learnt: {len(data):,}; classes: {len(classes)}{f', as {kind}' if kind else ''})")
+    print(
+        f"saved {printable(args.out)} (examples learnt: {len(data):,}; "
+        f"classes: {len(classes)}{f', as {kind}' if kind else ''})"
+    )
 
 
 def _check(args: argparse.Namespace) -> None:
@@ -74,6 +80,7 @@ def _check(args: argparse.Namespace) -> None:
         raise InputError(f"cannot write {args.out}; name a file in a folder that exists")
     if args.out.resolve() == args.data.resolve():
         raise InputError(f"--out would overwrite the data, {args.data}; name another file")
+    check_replacing([args.out], [args.data], args.overwrite)
 
 
 def _fit(data: Dataset, args: argparse.Namespace, name: str, kind: Any = None) -> "Classifier":

@@ -74,7 +74,7 @@ def test_windows_in_an_array_train_with_or_without_a_rate(rtsnn):
     assert "held-out accuracy: 100.00%" in rtsnn("train gaits.npz --out m")
     assert "accuracy: 100.00%" in rtsnn("evaluate m gaits.npz")
     assert "--rate" in rtsnn("listen walk.npy --model m", fails=True)
-    assert "as states" in rtsnn("train gaits.npz --out m --rate 50")
+    assert "as states" in rtsnn("train gaits.npz --out m --rate 50 --overwrite")
     assert heard(rtsnn("listen walk.npy --model m --json")) == [("walking", 0)]
 
 

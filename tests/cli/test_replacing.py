@@ -39,7 +39,7 @@ def mode(path):
     return stat.S_IMODE(Path(path).stat().st_mode)
 
 
-@pytest.mark.parametrize(("line", "output"), WRITERS)
+@pytest.mark.parametrize(("line", "output"), [*WRITERS, ("train flowers.csv --out old.rtsnn", "old.rtsnn")])
 def test_only_overwrite_replaces_a_file(line, output, rtsnn):
     Path(output).write_text("precious")
     assert "--overwrite" in rtsnn(line, fails=True)
