@@ -162,9 +162,9 @@ class EventSubscriber(_Subscription[Noticed]):
     _service = "classifier"
 
     def _is_replay(self, message: Announced, last: Announced) -> bool:
-        if message.heard and last.heard and message.heard != last.heard:
-            return message.heard < last.heard
-        return message.seq <= last.seq
+        if bool(message.heard) != bool(last.heard):  # one of the daemons does not say, so go by the events
+            return message.seq <= last.seq and message.event.start < last.event.end
+        return (message.heard, message.seq) <= (last.heard, last.seq)
 
     def _start(self, message: Announced) -> int:
         return message.seq
