@@ -70,7 +70,6 @@ class SenderStream:
         self._opening = Open(stream=secrets.token_hex(16), settings=msgspec.Raw(encode(settings)), name=name)
         self._delays_samples, self._pid = delays_samples, os.getpid()
         self._log = Log()
-        self._log_bytes = 0  # since a checkpoint was last asked for
         self._abandoned: Checkpoint | None = None  # the last one that a daemon could not use
         self._unsent: deque[tuple[int, Step]] = deque()
         self._sent: deque[int] = deque()  # the numbers of the steps that await their results
@@ -79,6 +78,8 @@ class SenderStream:
         self._delivered, self._replayed = 0, -1
         self._pause_s = self._paused_until = 0.0
         self._go_on(connection.call(self._opening, Opened))
+        # Streams that start together must not all have a full log at once, or a crash then replays twice the work.
+        self._log_bytes = secrets.randbelow(self._log_limit)  # since a checkpoint was last asked for
 
     def submit(self, steps: Sequence[Step]) -> Ticket:
         """Queue steps, without blocking."""
