@@ -11,10 +11,13 @@ from rtsnn.errors import InputError
 
 
 @contextmanager
-def replacing(path: str | os.PathLike[str], sources: Iterable[str | os.PathLike[str]] = ()) -> Iterator[Path]:
+def replacing(
+    path: str | os.PathLike[str], sources: Iterable[str | os.PathLike[str]] = (), mode: int = 0o666
+) -> Iterator[Path]:
     """Yield a scratch path with the same suffix; it durably replaces `path` only if the block succeeds.
 
-    It gets the owner and mode of any file that it replaces, but is shut to whoever cannot read all of `sources`.
+    It gets the owner and mode of any file that it replaces, or else `mode` less the umask. Either way it is shut to
+    whoever cannot read all of `sources`, and all that is in those that are folders.
     """
     target = Path(path).resolve()
     if not target.parent.is_dir():
@@ -23,7 +26,7 @@ def replacing(path: str | os.PathLike[str], sources: Iterable[str | os.PathLike[
         raise InputError(f"cannot write {path}: it is not a regular file")
     scratch = target.with_name(f".partial-{secrets.token_hex(6)}{target.suffix}")
     try:
-        _create(scratch, target, [Path("/dev/stdin" if source == "-" else source) for source in sources])
+        _create(scratch, target, [Path("/dev/stdin" if source == "-" else source) for source in sources], mode)
         yield scratch
         _sync(scratch)
         scratch.replace(target)
@@ -32,13 +35,14 @@ def replacing(path: str | os.PathLike[str], sources: Iterable[str | os.PathLike[
         scratch.unlink(missing_ok=True)
 
 
-def _create(scratch: Path, target: Path, sources: list[Path]) -> None:
+def _create(scratch: Path, target: Path, sources: list[Path], mode: int) -> None:
     """Its mode is never too wide, since whoever opens a file keeps it open through a later change."""
-    read = [source.stat() for source in sources if source.is_file() or source.is_dir()]
+    paths = (path for source in sources for path in (source, *source.rglob("*")))
+    read = [path.stat() for path in paths if path.is_file() or path.is_dir()]
     if not target.exists():
         folder = target.parent.stat()
         group = folder.st_gid if folder.st_mode & stat.S_ISGID else os.getegid()
-        scratch.touch(_narrowed(0o666, group, read), exist_ok=False)
+        scratch.touch(_narrowed(mode, group, read), exist_ok=False)
         return
     old = target.stat()
     scratch.touch(0o600, exist_ok=False)

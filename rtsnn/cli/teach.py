@@ -20,6 +20,7 @@ from rtsnn.io.datasets.dataset import Dataset, NoLabelsError, Wanted
 from rtsnn.io.datasets.load import like, load_dataset, load_files
 from rtsnn.io.takes import record_takes
 from rtsnn.memory.examples import as_labels
+from rtsnn.memory.lock import sole_teacher
 from rtsnn.memory.recordings import Kind, Recordings
 from rtsnn.printing import plural, printable, say
 
@@ -39,13 +40,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     if args.model:
-        from rtsnn.memory.store import Store, sole_teacher
+        from rtsnn.memory.store import Store
 
         with sole_teacher(args.model):
             store = Store(args.model)
             lesson, kind = _read_lesson(args, wanted_by(store.classifier, args))
             is_new = not args.model.exists()
-            store.teach(lesson.examples, lesson.labels, kind=kind)
+            sources = [] if args.microphone or args.input_device else args.files or [Path(args.subject)]
+            store.teach(lesson.examples, lesson.labels, kind=kind, sources=sources)
             if is_new:
                 say(f"made a new model, {args.model}")
             taught = wanted_by(store.classifier, args)

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from rtsnn.atomic import replacing
 from rtsnn.cli.classifier_options import DATA_HELP, add_data_arguments, add_kind_argument, print_notes, wanted_by
 from rtsnn.cli.input_options import add_overwrite_argument, read_options
 from rtsnn.cli.progress import progress_bar
@@ -14,6 +15,7 @@ from rtsnn.errors import InputError
 from rtsnn.io.datasets.dataset import Dataset, Wanted
 from rtsnn.io.datasets.load import load_dataset, load_part
 from rtsnn.io.outputs import check_replacing
+from rtsnn.memory.lock import sole_teacher
 from rtsnn.memory.scores import Confusion
 from rtsnn.printing import printable
 
@@ -45,6 +47,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     _check(args)
+    with sole_teacher(args.out):
+        _train(args)
+
+
+def _train(args: argparse.Namespace) -> None:
     wanted = Wanted(args.label, read_options(args), args.shape, kind=args.kind)
     parted = load_part(args.data, wanted, "train")
     data = parted or load_dataset(args.data, wanted, "train")
@@ -58,7 +65,8 @@ def run(args: argparse.Namespace) -> None:
     elif parts := data.split(_HOLDOUT if args.holdout is None else args.holdout, args.seed, kind):
         print_notes(args.data, parts[1])
         confusion = _score(_fit(parts[0], args, "trial", kind), parts[1])
-    classifier.save(args.out)
+    with replacing(args.out, [args.data]) as scratch:  # the model holds its examples
+        classifier.save(scratch)
 
     classes = classifier.classes_.tolist()
     if args.json:

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import struct
+from collections.abc import Iterable
 from math import prod
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -58,13 +59,13 @@ class _Array(msgspec.Struct, forbid_unknown_fields=True):
     data: bytes
 
 
-def write(model: Model, path: str | os.PathLike[str]) -> str:
-    """Save a model atomically and durably, and return its hash."""
+def write(model: Model, path: str | os.PathLike[str], sources: Iterable[Path] = (), mode: int = 0o666) -> str:
+    """Save a model atomically and durably, and return its hash. `sources` and `mode` are as for `replacing`."""
     body = msgspec.msgpack.encode(model, enc_hook=_pack_array)
     if _HEADER.size + len(body) > MAX_FILE_BYTES:
         raise InputError(f"the model would take over {MAX_FILE_BYTES} bytes; use fewer classes or features")
     checksum = hashlib.sha256(body).digest()
-    with replacing(path) as scratch, scratch.open("wb") as file:
+    with replacing(path, sources, mode) as scratch, scratch.open("wb") as file:
         file.writelines([_HEADER.pack(_MAGIC, FORMAT_VERSION, checksum), body])
     return checksum.hex()
 

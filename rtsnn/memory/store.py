@@ -1,37 +1,17 @@
-"""A model file that is being served or taught: one writer at a time, and every lesson on disk before it counts."""
+"""A model file that is being served or taught: every lesson is on disk before it counts."""
 
 import copy
-import fcntl
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
-from rtsnn.errors import InputError
 from rtsnn.memory import model
 from rtsnn.memory.classifier import Classifier
 from rtsnn.memory.recordings import AnyExamples, Kind
 
 _RECEIPTS = 1024
-
-
-@contextmanager
-def sole_teacher(path: Path) -> Iterator[None]:
-    """Keep other teachers off a model file. The lock is beside it, since saving replaces the file itself."""
-    path = path.resolve()
-    if not os.access(path.parent, os.W_OK):
-        raise InputError(f"cannot keep lessons in {path}: its folder is missing or read-only; choose another")
-    with os.fdopen(os.open(path.with_name(f".{path.name}.lock"), os.O_CREAT | os.O_NOFOLLOW, 0o644)) as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(
-                f"another daemon or command is teaching {path}; connect to it, or serve the file as read_only"
-            ) from None
-        yield
 
 
 class Store:
@@ -65,9 +45,18 @@ class Store:
         self._take_up(*model.read(self.path), stamp)
 
     def teach(
-        self, examples: AnyExamples, labels: ArrayLike, receipt: str | None = None, kind: Kind | None = None
+        self,
+        examples: AnyExamples,
+        labels: ArrayLike,
+        receipt: str | None = None,
+        kind: Kind | None = None,
+        sources: Sequence[Path] = (),
     ) -> None:
-        """Learn a lesson and save it, unless one with this receipt was saved already."""
+        """Learn a lesson and save it, unless one with this receipt was saved already.
+
+        The file holds the examples, so it becomes as private as their `sources`. If those are not known, a new file is
+        for its owner alone.
+        """
         if self.outdated:  # a model that was put there must not be overwritten by an older one
             self.reload()
         if self.classifier._model and receipt in self.classifier._model.receipts:
@@ -75,7 +64,7 @@ class Store:
         learnt = copy.copy(self.classifier).set_params(kind=kind).partial_fit(examples, labels)._fitted
         if receipt:
             learnt = replace(learnt, receipts=(*learnt.receipts, receipt)[-_RECEIPTS:])
-        self._take_up(learnt, model.write(learnt, self.path), self.stamp)
+        self._take_up(learnt, model.write(learnt, self.path, sources, 0o666 if sources else 0o600), self.stamp)
 
     def _take_up(self, learnt: model.Model, digest: str, stamp: tuple[int, ...] | None) -> None:
         _ = learnt.network.familiarity  # worked out now, so that no query has to wait for it

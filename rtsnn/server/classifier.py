@@ -14,8 +14,9 @@ from rtsnn.errors import InputError
 from rtsnn.listener.warmup import warm_up
 from rtsnn.memory.classifier import Classifier
 from rtsnn.memory.examples import Examples
+from rtsnn.memory.lock import sole_teacher
 from rtsnn.memory.recordings import Recordings
-from rtsnn.memory.store import Store, sole_teacher
+from rtsnn.memory.store import Store
 from rtsnn.protocol import classifier as wire
 from rtsnn.protocol.arrays import Array
 from rtsnn.protocol.errors import DaemonError, DeniedError, LimitError

@@ -9,7 +9,8 @@ import pytest
 
 from rtsnn import Classifier, InputError, RemoteClassifier
 from rtsnn.client.connection import Connection
-from rtsnn.memory.store import Store, sole_teacher
+from rtsnn.memory.lock import sole_teacher
+from rtsnn.memory.store import Store
 from rtsnn.protocol import classifier as wire
 from rtsnn.protocol.arrays import Array
 from rtsnn.protocol.errors import DeniedError, LimitError
