@@ -13,6 +13,7 @@ from typing import BinaryIO, Literal, NamedTuple
 from rtsnn.atomic import replacing
 from rtsnn.errors import InputError
 from rtsnn.io.formats import sound
+from rtsnn.io.formats.sound import bare
 from rtsnn.io.live import pcm
 from rtsnn.io.live.pipe import Pipe
 from rtsnn.io.reading import PathLike, ReadOptions, naming
@@ -104,7 +105,11 @@ def open_sink(path: PathLike, source: Source, inputs: Sequence[PathLike] = ()) -
     try:
         with ExitStack() as placing:
             place = placing.enter_context(replacing(path, inputs)) if is_file else path
-            with nullcontext(sys.stdout.buffer) if os.fspath(path) == "-" else _open(place, "wb") as file:
+            with (
+                nullcontext(sys.stdout.buffer)
+                if os.fspath(path) == "-"
+                else _open(place, "w+b" if is_file else "wb") as file
+            ):
                 with writer(file, Path(path), source) as sink:
                     yield record if is_file and source.is_live else sink
                 file.flush()
@@ -118,11 +123,11 @@ def open_sink(path: PathLike, source: Source, inputs: Sequence[PathLike] = ()) -
 
 def _write_like_input(file: BinaryIO, name: Path, source: Source) -> AbstractContextManager[Sink]:
     if isinstance(source, sound.SoundSource):
-        return pcm.write_pcm(file, name, source)
+        return bare.write_like_input(file, name, source)
     return resolve_name(f"rtsnn.io.{TABLE.module}:{TABLE.writer}")(file, name, source)
 
 
-def _open(path: PathLike, mode: Literal["rb", "wb"]) -> BinaryIO:
+def _open(path: PathLike, mode: Literal["rb", "wb", "w+b"]) -> BinaryIO:
     """A serial port must not become this process's terminal, or a byte of noise could be a Ctrl-C."""
     return open(path, mode, opener=lambda name, flags: os.open(name, flags | os.O_NOCTTY, 0o666))
 
@@ -130,5 +135,5 @@ def _open(path: PathLike, mode: Literal["rb", "wb"]) -> BinaryIO:
 def check_output_name(path: PathLike, origin: PathLike) -> None:
     """Refuse a name that promises a format which rtsnn does not write."""
     row, suffix = find_format(path), Path(path).suffix.lower()
-    if not (row.writer if row else suffix in ("", Path(origin).suffix.lower(), *pcm.RAW_SUFFIXES)):
+    if not (row.writer if row else suffix in ("", Path(origin).suffix.lower(), *bare.RAW_SUFFIXES)):
         raise InputError(f"cannot write {suffix} files; end the output's name with .csv, .npy, .wav or .flac")

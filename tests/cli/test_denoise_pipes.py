@@ -81,6 +81,15 @@ def test_what_follows_the_samples_of_a_wav_file_is_not_taken_for_sound():
     assert_cleaned(soundfile.read(io.BytesIO(output), dtype="int16")[0], 1000, "sensor")
 
 
+def test_samples_past_the_length_in_a_header_are_sound_and_a_second_file_is_refused(tmp_path):
+    wav = recorder_header(1000, 2)[:-4] + struct.pack("<I", 400) + NOISY.tobytes()
+    assert through(str(tmp_path / "long.wav"), wav).returncode == 0
+    assert_cleaned(soundfile.read(tmp_path / "long.wav", dtype="int16")[0], 1000, "sensor")
+    result = through(str(tmp_path / "two.wav"), 2 * wav[:444])
+    assert (result.returncode, soundfile.info(tmp_path / "two.wav").frames) == (1, 100)
+    assert b"second sound file" in result.stderr
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGHUP])
 def test_ctrl_c_or_a_closed_terminal_ends_a_live_recording_and_keeps_it(number, tmp_path):
     with running(str(tmp_path / "take.wav")) as process:

@@ -98,6 +98,15 @@ def test_a_stopped_recording_holds_every_sample(server, tmp_path, number):
     assert_unbroken_hiss(tmp_path / "take.wav", 0.5)
 
 
+def test_kill_9_leaves_the_recording(server, tmp_path):
+    live = Live(server, "--out", tmp_path / "take.wav", "--strength", "0")
+    heard = live.after(1.5)["seconds"]
+    live.process.kill()
+    live.process.wait()
+    assert soundfile.info(tmp_path / "take.wav").duration > heard - 0.1
+    assert_unbroken_hiss(tmp_path / "take.wav", 0.5)
+
+
 def test_delay_returns_to_normal_after_the_daemon_pauses(server, daemon, tmp_path):
     wire = server.tap()
     live = Live(server, "--connect", daemon.endpoint, "--strength", "0", "--play", "--out", tmp_path / "take.wav")
@@ -192,6 +201,13 @@ def test_without_a_device_it_says_what_to_start(server):
         pytest.skip("this machine has a sound card")
     assert result.returncode == 1
     assert "no audio devices" in result.stderr
+
+
+def test_a_portaudio_that_cannot_start_gets_one_line(tmp_path):
+    (tmp_path / "alsa.conf").write_text("pcm.!default { type")
+    result = subprocess.run(LIVE, env=os.environ | {"ALSA_CONFIG_PATH": str(tmp_path / "alsa.conf")}, **PIPES)
+    assert (result.returncode, result.stderr.count("\n")) == (1, 1)
+    assert "PortAudio could not start" in result.stderr
 
 
 def test_without_portaudio_it_says_what_to_install():

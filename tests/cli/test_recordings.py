@@ -8,14 +8,17 @@ import signal
 import subprocess
 import sys
 import termios
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
 
 import rtsnn
+from rtsnn import InputError
 from tests.daemons import Daemon, wait_until
+from tests.streams import load_recording
 
 VALUES = np.round(np.sin(np.arange(21_000) / 30) + np.random.default_rng(0).normal(0, 0.2, 21_000), 4)
 ROWS = [f"{n / 100},{value}\n".encode() for n, value in enumerate(VALUES)]
@@ -99,6 +102,22 @@ def test_kill_9_leaves_every_row_that_had_come(name):
         process.send_signal(signal.SIGKILL)
         process.wait()
     assert (saved(), [path.name for path in Path().iterdir()]) == (20_000, [name])
+
+
+@pytest.mark.parametrize("suffix", ["wav", "rf64", "w64", "aiff", "au", "caf", "flac", "ogg", "opus", "mp3"])
+def test_kill_9_leaves_sound_up_to_the_last_second(suffix):
+    def seconds():
+        with suppress(InputError):
+            return len(load_recording(f"rec.{suffix}").samples) / 16_000
+        return 0
+
+    with running(f"- rec.{suffix} --format s16le --rate 16000 --strength 0") as process:
+        process.stdin.write(np.random.default_rng(0).normal(0, 1000, 165_000).astype("<i2").tobytes())
+        wait_until(lambda: seconds() > 9.32, 60)
+        process.send_signal(signal.SIGKILL)
+        process.wait()
+    assert seconds() > 9.32
+    assert suffix == "mp3" or len(soundfile.read(f"rec.{suffix}")[0]) > 165_000 - 16_000  # it guesses an MP3's length
 
 
 def test_a_failed_write_keeps_what_was_written():

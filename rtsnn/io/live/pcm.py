@@ -4,36 +4,24 @@ import io
 import re
 import struct
 from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import BinaryIO
 
 import soundfile
 
 from rtsnn.errors import InputError
 from rtsnn.io.formats.sound import Encoding, SoundSource
+from rtsnn.io.formats.sound.bare import ENDLESS, raw_file
+from rtsnn.io.formats.sound.encoding import BARE_SUBTYPES
+from rtsnn.io.formats.sound.parts import MAX_PADDING, UNEXPLAINED, chunk_length
+from rtsnn.io.formats.sound.speakers import declared_speakers
 from rtsnn.io.live.pipe import Pipe
 from rtsnn.io.reading import ReadOptions
 from rtsnn.printing import plural
 from rtsnn.settings import MAX_CHANNELS
-from rtsnn.stream.block import Block, Sink, numbered_channels
+from rtsnn.stream.block import Block, numbered_channels
 
-# For each subtype: bytes in a sample, WAV's tag for it, and its names in arecord, ffmpeg and NumPy.
-_SUBTYPES = {
-    "PCM_U8": (1, 1, "u8|uint8"),
-    "PCM_S8": (1, None, "s8|int8"),
-    "PCM_16": (2, 1, "s16|int16"),
-    "PCM_24": (3, 1, "s243|s24|int24"),
-    "PCM_32": (4, 1, "s32|int32"),
-    "FLOAT": (4, 3, "f32|float|float32"),
-    "DOUBLE": (8, 3, "f64|float64"),
-    "ALAW": (1, 6, "alaw"),
-    "ULAW": (1, 7, "mulaw|ulaw"),
-}
-RAW_SUFFIXES = (".raw", ".pcm")
 _MAX_HEADER_BYTES = 2**20
+_MAX_CHUNK_BYTES = 2**24
 _FRAME_BYTES_OFFSET = 20
-_ENDLESS = 0x7FFF_0000  # recorders claim about 2 or 4 GB when they cannot know the length
 
 
 class PipedSound(SoundSource):
@@ -41,23 +29,41 @@ class PipedSound(SoundSource):
 
     def __init__(self, pipe: Pipe, sample_rate: float, channels: int, encoding: Encoding, size: int | None) -> None:
         self._pipe, self._size, self._left_over = pipe, size, 0
-        self._frame_bytes = channels * _SUBTYPES[encoding.subtype][0]
+        self._frame_bytes = channels * BARE_SUBTYPES[encoding.subtype].bytes
         self.sample_rate, self.names, self.encoding = sample_rate, numbered_channels(channels), encoding
         self.frames = None if size is None else size // self._frame_bytes
+        self.is_counted = size is not None
 
     def blocks(self) -> Iterator[Block]:
-        pending, received = b"", 0
-        for chunk in self._pipe.chunks():
-            pending += chunk if self._size is None else chunk[: max(self._size - received, 0)]
-            received += len(chunk)
-            if whole := len(pending) - len(pending) % self._frame_bytes:
-                with _raw_file(io.BytesIO(pending[:whole]), "r", len(self.names), self.encoding) as file:
-                    yield Block(file.read(dtype=self.encoding.dtype, always_2d=True))
-                pending = pending[whole:]
+        pending = b""
+        for chunk in self._chunks():
+            pending += chunk
+            if frames := len(pending) // self._frame_bytes:
+                with raw_file(io.BytesIO(pending), "r", len(self.names), self.encoding) as file:
+                    samples = file.read(frames, self.encoding.dtype, always_2d=True)
+                pending = pending[len(samples) * self._frame_bytes :]
+                yield Block(samples)
         self._left_over = len(pending)
 
     def remarks(self) -> list[str]:
         return [f"dropped {plural(self._left_over, 'byte')} of an unfinished last frame"] if self._left_over else []
+
+    def _chunks(self) -> Iterator[bytes]:
+        """The samples that the header counts, and any that follow them in place of other chunks."""
+        pipe, left, are_chunks = self._pipe, self._size or 0, False
+        while left and (chunk := pipe.read(min(left, len(pipe.peek(1))))):
+            left -= len(chunk)
+            yield chunk
+        while self._size and len(head := pipe.peek(9)) >= 8:
+            pad = head[0] == 0
+            if (length := chunk_length(head[pad:], _MAX_CHUNK_BYTES)) is None:
+                break
+            pipe.read(pad + length)
+            are_chunks = True
+        if self._size is None or (not are_chunks and (any(tail := pipe.peek(MAX_PADDING)) or len(tail) >= MAX_PADDING)):
+            yield from pipe.chunks()
+        elif len(pipe.peek(MAX_PADDING)) >= MAX_PADDING:
+            raise InputError(UNEXPLAINED)
 
 
 def open_raw(pipe: Pipe, options: ReadOptions) -> PipedSound:
@@ -72,7 +78,7 @@ def open_raw(pipe: Pipe, options: ReadOptions) -> PipedSound:
 def _named_encoding(name: str) -> Encoding:
     # arecord's S24_LE sits in four bytes, unlike ffmpeg's s24le.
     plain = "" if name.upper() in ("S24_LE", "S24_BE") else name.lower().replace("_", "")
-    for subtype, (_, _, spellings) in _SUBTYPES.items():
+    for subtype, (_, _, spellings) in BARE_SUBTYPES.items():
         if found := re.fullmatch(f"(?:{spellings})(le|be)?", plain):
             return Encoding(subtype, "RAW", "BIG" if found[1] == "be" else "LITTLE")
     raise InputError(f"unknown --format {name!r}; use u8, s8, s16le, s24le, s32le, f32le, f64le, mulaw or alaw")
@@ -90,49 +96,13 @@ def open_wav_stream(pipe: Pipe) -> PipedSound:
     else:
         raise InputError("its WAV header is cut short; check the program that feeds it")
     try:
-        found = soundfile.info(io.BytesIO(header))
+        with soundfile.SoundFile(io.BytesIO(header)) as found:
+            encoding = Encoding(found.subtype, found.format, speakers=declared_speakers(found))
     except soundfile.LibsndfileError as error:
         raise InputError(f"its WAV header is damaged ({error.error_string.rstrip('.')}); send raw samples") from None
-    if found.subtype not in _SUBTYPES:
+    if found.subtype not in BARE_SUBTYPES:
         raise InputError(f"{found.subtype} sound cannot be read from a pipe; give the file's name instead")
     (frame_bytes,) = struct.unpack_from("<H", header, header.index(b"fmt ") + _FRAME_BYTES_OFFSET)
-    if frame_bytes != found.channels * _SUBTYPES[found.subtype][0]:
+    if frame_bytes != found.channels * BARE_SUBTYPES[found.subtype].bytes:
         raise InputError("its samples are padded, as by arecord -f S24_LE; record S24_3LE or S32_LE instead")
-    encoding = Encoding(found.subtype, found.format)
-    return PipedSound(pipe, found.samplerate, found.channels, encoding, size if 0 < size < _ENDLESS else None)
-
-
-@contextmanager
-def write_pcm(file: BinaryIO, name: Path, source: SoundSource) -> Iterator[Sink]:
-    """A WAV stream, or raw samples if the input or the name is raw, in the nearest encoding that they have."""
-    like = source.encoding
-    wav = like.container != "RAW" and name.suffix.lower() not in RAW_SUFFIXES
-    usable = like.subtype in _SUBTYPES and (not wav or _SUBTYPES[like.subtype][1])
-    encoding = Encoding(
-        like.subtype if usable else "PCM_16", endian=like.endian if like.container == "RAW" else "LITTLE"
-    )
-
-    def write(block: Block) -> None:
-        encoded = io.BytesIO()
-        with _raw_file(encoded, "w", len(source.names), encoding) as raw:
-            raw.write(encoding.quantise(block.samples))
-        file.write(encoded.getbuffer())
-        file.flush()
-
-    file.write(_wav_header(source, encoding) if wav else b"")
-    yield write
-
-
-def _wav_header(source: SoundSource, encoding: Encoding) -> bytes:
-    """A header written before its samples, which libsndfile will not do."""
-    (sample_bytes, tag, _), channels, rate = _SUBTYPES[encoding.subtype], len(source.names), round(source.sample_rate)
-    frame_bytes = sample_bytes * channels
-    size = min(_ENDLESS // frame_bytes if source.frames is None else source.frames, (2**32 - 37) // frame_bytes)
-    form = struct.pack("<IHHIIHH", 16, tag, channels, rate, rate * frame_bytes, frame_bytes, 8 * sample_bytes)
-    sizes = [struct.pack("<I", size * frame_bytes + extra) for extra in (36, 0)]
-    return b"RIFF" + sizes[0] + b"WAVEfmt " + form + b"data" + sizes[1]
-
-
-def _raw_file(buffer: io.BytesIO, mode: str, channels: int, encoding: Encoding) -> soundfile.SoundFile:
-    endian = "BIG" if encoding.endian == "BIG" else "LITTLE"
-    return soundfile.SoundFile(buffer, mode, 1, channels, encoding.subtype, endian, "RAW")
+    return PipedSound(pipe, found.samplerate, found.channels, encoding, size if 0 < size < ENDLESS else None)
