@@ -1,10 +1,12 @@
 """A sound file as a source: every part of it, with surround channels in WAV's order."""
 
+import operator
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any, BinaryIO
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import soundfile
@@ -27,28 +29,48 @@ class _Sequential(soundfile.SoundFile):
         return False  # or soundfile seeks after every read, and each seek makes the MP3 decoder drop its state
 
 
-class _Decoder:
-    """One part, open. libsndfile calls back into Python to read it, where a Ctrl-C would be lost and taken for the
-    end of the file; so it runs on another thread, which signals never interrupt."""
-
-    def __init__(self, worker: ThreadPoolExecutor, window: Window, *form: Any) -> None:
-        self._worker, self.window = worker, window
-        self.sound = self.call(_Sequential, window, "r", *form)
-
-    def call(self, function: Any, *arguments: Any) -> Any:
-        try:
-            return self._worker.submit(function, *arguments).result()
-        finally:
-            if self.window.fault:
-                raise self.window.fault
+class _Decoder(NamedTuple):
+    sound: soundfile.SoundFile
+    call: Callable[..., Any]
+    """Runs one of the sound's methods."""
+    position: Callable[[], int]
+    """How far into the file it has read."""
 
     def read(self, frames: int, dtype: str) -> np.ndarray:
         return self.call(self.sound.read, frames, dtype, True)
 
 
+@contextmanager
+def _whole_file(name: str) -> Iterator[_Decoder]:
+    with Path(name).open("rb", buffering=0) as file, _Sequential(file.fileno(), closefd=False) as sound:
+        yield _Decoder(sound, operator.call, file.tell)
+
+
+@contextmanager
+def _through_window(window: Window, *form: Any) -> Iterator[_Decoder]:
+    """libsndfile calls back into Python for the bytes, where a Ctrl-C would be taken for the end of the file.
+
+    So it runs on another thread, which signals never interrupt.
+    """
+
+    def call(function: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            return worker.submit(function, *arguments).result()
+        finally:
+            if window.fault:
+                raise window.fault
+
+    with ThreadPoolExecutor(1) as worker:
+        sound = call(_Sequential, window, "r", *form)
+        try:
+            yield _Decoder(sound, call, lambda: window.position)
+        finally:
+            worker.submit(sound.close)
+
+
 class SoundFileSource(SoundSource):
     def __init__(self, file: BinaryIO) -> None:
-        self._descriptor = file.fileno()
+        self._descriptor, self._name = file.fileno(), file.name
         # By name, libsndfile also knows an MP3 that starts with junk; by descriptor, it shows where samples start.
         is_mp3 = file.name.lower().endswith(".mp3")
         with _Sequential(os.fsencode(file.name) if is_mp3 else self._descriptor, closefd=False) as sound:
@@ -76,8 +98,9 @@ class SoundFileSource(SoundSource):
                 while len(samples := decoder.read(block_frames(len(self.names)), self.encoding.dtype)):
                     count += len(samples)
                     yield Block(samples if self._order is None else samples[:, self._order])
+                position = decoder.position()
             lacking = max(stated - count, 0) if stated < _UNKNOWN_FRAMES and part.stretch == 1 else 0
-            position, self._lacking = decoder.window.position, self._lacking + lacking
+            self._lacking += lacking
             if self._is_mpeg:
                 parts += filter(None, [mp3.next_part(self._descriptor, max(position, part.start + 1))])
             elif lacking > _MAX_LACKING_S * self.sample_rate:
@@ -110,14 +133,12 @@ class SoundFileSource(SoundSource):
     def _decoding(self, part: Part) -> Iterator[_Decoder]:
         form = self.sample_rate, len(self.names)
         bare = (*form, self.encoding.subtype, part.byte_order, "RAW") if part.byte_order else ()
-        with _explaining(), ThreadPoolExecutor(1) as worker:
-            decoder = _Decoder(worker, Window(self._descriptor, part), *bare)
-            try:
-                if (decoder.sound.samplerate, decoder.sound.channels) != form:
-                    raise InputError(f"changes its rate or channels at byte {part.start:,}; give each part on its own")
-                yield decoder
-            finally:
-                worker.submit(decoder.sound.close)
+        is_whole = len(self._parts) == part.stretch == 1 and part.start == 0
+        opened = _whole_file(self._name) if is_whole else _through_window(Window(self._descriptor, part), *bare)
+        with _explaining(), opened as decoder:
+            if (decoder.sound.samplerate, decoder.sound.channels) != form:
+                raise InputError(f"changes its rate or channels at byte {part.start:,}; give each part on its own")
+            yield decoder
 
     def _length(self, part: Part) -> int:
         with self._decoding(part) as decoder:
