@@ -8,7 +8,8 @@ from rtsnn.io.reading import CONTROL_BYTES
 MARK = b"# garbled: "
 
 _LINE_END = re.compile(rb"\r\n?|\n|\Z")
-_CONTROL = re.compile(b"[%s]" % re.escape(CONTROL_BYTES))
+# NULs that pad a word to a fixed width are no noise.
+_CONTROL = re.compile(rb'(?:[%s]|(?<![A-Za-z\0])\0|\0(?![\0,;|\t"\r\n]))' % re.escape(CONTROL_BYTES.lstrip(b"\0")))
 # A port that opens in mid-byte reads the rest as high bits. A byte-order mark or an accented word is no such noise.
 _FRAMING_ERRORS = re.compile(rb"\A(?!\xef\xbb\xbf)[\x80-\xff]+(?=[-+.\d\r\n])")
 _HEADER_AFTER_NOISE = re.compile(rb"(?<![ -~\t])[A-Za-z][ -~\t]+$")

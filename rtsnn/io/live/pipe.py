@@ -15,7 +15,7 @@ _SETTLE_S = 0.05
 
 class Pipe:
     def __init__(self, descriptor: int, stop: Event) -> None:
-        """Setting `stop` ends the input as if the writer had closed it."""
+        """Setting `stop` ends the input after what has already come, as if the writer had closed it."""
         self._descriptor = descriptor
         self._stop = stop
         self._ahead = b""
@@ -56,17 +56,17 @@ class Pipe:
         return bool(select.select([self._descriptor], [], [], timeout_s)[0])
 
     def _receive(self) -> bytes:
-        while not (self._ended or self._stop.is_set()):
-            if self._ready(_STOP_POLL_S):
+        while not self._ended:
+            self._ended = self._stop.is_set()
+            if self._ready(0 if self._ended else _STOP_POLL_S):
                 try:
                     chunk = os.read(self._descriptor, _READ_BYTES)
                 except OSError as error:
                     if error.errno != errno.EIO:  # how a serial port says that it was unplugged
                         raise
                     chunk = b""
-                self._ended = not chunk
+                self._ended = self._ended or not chunk
                 return chunk
-        self._ended = True
         return b""
 
 
