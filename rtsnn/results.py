@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-Label = int | str
+Label = bool | int | str
 
 
 @dataclass(frozen=True)

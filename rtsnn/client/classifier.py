@@ -9,10 +9,21 @@ from numpy.typing import ArrayLike
 
 from rtsnn.client.closing import Closing
 from rtsnn.client.connection import Connection, Expected
-from rtsnn.memory.examples import MAX_LABEL_LENGTH, Examples, accuracy, as_example, as_examples, as_labels, is_binary
+from rtsnn.memory.estimator import with_synonyms
+from rtsnn.memory.examples import (
+    MAX_LABEL_LENGTH,
+    Examples,
+    accuracy,
+    as_classes,
+    as_example,
+    as_examples,
+    as_labels,
+    is_binary,
+)
 from rtsnn.memory.recordings import AnyExamples, Kind, Recordings, as_recording, as_recordings
 from rtsnn.protocol import classifier as wire
 from rtsnn.protocol.arrays import Array, TypeName
+from rtsnn.protocol.codec import encode
 from rtsnn.protocol.keys import KeySource
 from rtsnn.protocol.messages import MIN_MESSAGE_BYTES, Request
 from rtsnn.recollection import Recollection
@@ -45,16 +56,21 @@ class RemoteClassifier(Closing):
             endpoint, "classifier", wire.CODEC, timeout_s=timeout_s, key=key, server_key=server_key
         )
 
-    def predict(self, examples: AnyExamples, *, sample_rate: float | None = None) -> np.ndarray:
-        replies = self._ask(wire.Predict, wire.Predicted, examples, sample_rate)
-        return np.array([label for reply in replies for label in reply.labels])
+    @with_synonyms
+    def predict(self, X: AnyExamples, *, sample_rate: float | None = None) -> np.ndarray:
+        replies = self._ask(wire.Predict, wire.Predicted, X, sample_rate)
+        return np.array([label for reply in replies for label in reply.labels], bool if replies[0].boolean else None)
 
-    def predict_proba(self, examples: AnyExamples, *, sample_rate: float | None = None) -> np.ndarray:
-        replies = self._ask(wire.Weigh, wire.Weighed, examples, sample_rate)
+    @with_synonyms
+    def predict_proba(self, X: AnyExamples, *, sample_rate: float | None = None) -> np.ndarray:
+        replies = self._ask(wire.Weigh, wire.Weighed, X, sample_rate)
         return np.concatenate([reply.probabilities.unpack() for reply in replies])
 
-    def score(self, examples: AnyExamples, labels: ArrayLike, *, sample_rate: float | None = None) -> float:
-        return accuracy(self.predict(examples, sample_rate=sample_rate), labels)
+    @with_synonyms
+    def score(
+        self, X: AnyExamples, y: ArrayLike, sample_weight: ArrayLike | None = None, *, sample_rate: float | None = None
+    ) -> float:
+        return accuracy(self.predict(X, sample_rate=sample_rate), y, sample_weight)
 
     def classify(self, example: Any, *, sample_rate: float | None = None) -> Match:
         rate = self._rate_of(example, sample_rate)
@@ -77,15 +93,20 @@ class RemoteClassifier(Closing):
         trace = memory.cue.unpack() if memory.cue else None
         return Recollection(memory.label, memory.similarity, spikes, cue_spikes, memory.example.unpack(), trace)
 
-    def partial_fit(self, examples: AnyExamples, labels: ArrayLike, *, sample_rate: float | None = None) -> Self:
+    @with_synonyms
+    def partial_fit(
+        self, X: AnyExamples, y: ArrayLike, classes: ArrayLike | None = None, *, sample_rate: float | None = None
+    ) -> Self:
         """Teach the daemon. On return the lesson is on its disk, exactly once, even if it crashed on the way.
 
         A lesson too large for one message goes as several, and those before a failure stay learnt.
         """
-        batch = self._batch(examples, sample_rate)
-        checked = as_labels(labels, len(batch))
-        for rows, fields in self._pieces(batch):
-            lesson = wire.Teach(**fields, labels=checked[rows].tolist(), lesson=secrets.token_hex(16), kind=self.kind)
+        batch = self._batch(X, sample_rate)
+        checked, declared = as_labels(y, len(batch)), as_classes(classes) or None
+        for rows, fields in self._pieces(batch, len(encode(declared))):
+            lesson = wire.Teach(
+                **fields, labels=checked[rows].tolist(), classes=declared, lesson=secrets.token_hex(16), kind=self.kind
+            )
             self._describe(lesson)
         return self
 
@@ -96,7 +117,8 @@ class RemoteClassifier(Closing):
     @property
     def classes_(self) -> np.ndarray:
         """Empty while the daemon has learnt nothing."""
-        return np.array(self._describe().classes)
+        described = self._describe()
+        return np.array(described.classes, bool if described.boolean else None)
 
     @property
     def example_shape_(self) -> tuple[int, ...]:
@@ -146,14 +168,14 @@ class RemoteClassifier(Closing):
         pieces = self._pieces(self._batch(examples, sample_rate))
         return [self._connection.call(query(**fields), reply) for _, fields in pieces]
 
-    def _pieces(self, batch: Examples | Recordings) -> Iterator[tuple[slice, dict[str, Any]]]:
-        """Runs of examples that each fit a message, along with their labels and column names."""
+    def _pieces(self, batch: Examples | Recordings, spare: int = 0) -> Iterator[tuple[slice, dict[str, Any]]]:
+        """Runs of examples that each fit a message, along with their labels, column names and `spare` bytes."""
         if isinstance(batch, Recordings):
             sizes = np.array([clip.size for clip in batch.clips]) * max(clip.itemsize for clip in batch.clips)
         else:
             sizes = np.full(len(batch), batch.values[0].size * _wire_type(batch.values).itemsize)
         edges, start = np.cumsum(np.concatenate([[0], sizes + 4 * MAX_LABEL_LENGTH + 10])), 0
-        overhead = 1024 + sum(4 * len(name) + 5 for name in batch.columns or ())
+        overhead = 1024 + spare + sum(4 * len(name) + 5 for name in batch.columns or ())
         if edges[-1] + overhead > MIN_MESSAGE_BYTES:  # the daemon may have been restarted with other limits
             self._connection.greet()
         while start < len(batch):

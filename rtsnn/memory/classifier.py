@@ -12,8 +12,8 @@ from rtsnn.compiler import bits
 from rtsnn.cores import usable_cores
 from rtsnn.errors import InputError
 from rtsnn.memory import intake, model
-from rtsnn.memory.estimator import Estimator
-from rtsnn.memory.examples import MAX_CLASSES, accuracy, as_example, as_labels, check_same_kind
+from rtsnn.memory.estimator import Estimator, not_fitted, with_synonyms
+from rtsnn.memory.examples import accuracy, as_example, as_labels
 from rtsnn.memory.hearing.encoder import RecordingEncoder
 from rtsnn.memory.model import Model, Settings
 from rtsnn.memory.network import BLOCK, Block, Lesson, Progress, in_blocks, unwatched
@@ -24,17 +24,15 @@ from rtsnn.results import Match
 from rtsnn.settings import in_words
 
 
-class NotFittedError(InputError, AttributeError):
-    """The classifier has learnt nothing yet. As in scikit-learn, its fitted attributes are then absent."""
-
-
 class Classifier(Estimator):
     """An associative-memory spiking classifier for grey images, feature vectors and recordings.
 
-    >>> model = Classifier().fit(images, labels)     # (n, height, width) or (n, features); ints or strings
+    >>> model = Classifier().fit(images, labels)     # (n, height, width) or (n, features); ints, strings or bools
     >>> model.classify(images[0])
     Match(label=5, confidence=0.98, runners_up=((3, 0.004), ...), known=True)
     >>> words = Classifier(sample_rate=8000).fit(clips, labels)     # each (frames,) or (frames, channels)
+
+    Methods take examples as `X` or `examples`, and labels as `y` or `labels`.
 
     Args:
         preset: "standard", or "patent" for the patent's network of LIF neurons.
@@ -64,35 +62,45 @@ class Classifier(Estimator):
         self.preset, self.passes, self.seed, self.k = preset, passes, seed, k
         self.sample_rate, self.kind, self.association, self.n_jobs = sample_rate, kind, association, n_jobs
 
-    def fit(self, examples: AnyExamples, labels: ArrayLike, *, progress: Progress | None = None) -> Self:
+    @with_synonyms
+    def fit(self, X: AnyExamples, y: ArrayLike, *, progress: Progress | None = None) -> Self:
         """Forget everything and learn these examples. `progress(stage, done, total)` is called along the way."""
-        return self._learn(None, intake.as_batch(examples, None, self.sample_rate), labels, progress)
+        return self._learn(None, intake.as_batch(X, None, self.sample_rate), y, None, progress)
 
+    @with_synonyms
     def partial_fit(
         self,
-        examples: AnyExamples,
-        labels: ArrayLike,
-        classes: object = None,
+        X: AnyExamples,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
         *,
         sample_rate: float | None = None,
         progress: Progress | None = None,
     ) -> Self:
-        """Learn more examples, of old or new classes. scikit-learn's `classes` is accepted and not needed."""
-        return self._learn(self._model, self._batch(examples, sample_rate), labels, progress)
+        """Learn more examples, of old or new classes. Any `classes` join `classes_` ahead of their first example."""
+        return self._learn(self._model, self._batch(X, sample_rate), y, classes, progress)
 
-    def predict(self, examples: AnyExamples, *, sample_rate: float | None = None) -> np.ndarray:
+    @with_synonyms
+    def predict(self, X: AnyExamples, *, sample_rate: float | None = None) -> np.ndarray:
         """The label of each example."""
-        return np.array(self._fitted.labels)[self._evidence(examples, sample_rate).argmax(axis=1)]
+        return np.array(self._fitted.labels)[self._evidence(X, sample_rate).argmax(axis=1)]
 
-    def predict_proba(self, examples: AnyExamples, *, sample_rate: float | None = None) -> np.ndarray:
+    @with_synonyms
+    def predict_proba(self, X: AnyExamples, *, sample_rate: float | None = None) -> np.ndarray:
         """`(examples, classes)` probabilities in the order of `classes_`, assuming that each example is of one."""
-        evidence = self._evidence(examples, sample_rate)[:, np.argsort(self._fitted.labels)]
-        odds = np.exp(evidence - evidence.max(axis=1, keepdims=True), dtype=np.float64)
+        evidence, classes = self._evidence(X, sample_rate), self.classes_
+        odds = np.zeros((len(evidence), len(classes)))
+        odds[:, classes.searchsorted(self._fitted.labels)] = np.exp(
+            evidence - evidence.max(axis=1, keepdims=True), dtype=np.float64
+        )
         return odds / odds.sum(axis=1, keepdims=True)
 
-    def score(self, examples: AnyExamples, labels: ArrayLike, *, sample_rate: float | None = None) -> float:
+    @with_synonyms
+    def score(
+        self, X: AnyExamples, y: ArrayLike, sample_weight: ArrayLike | None = None, *, sample_rate: float | None = None
+    ) -> float:
         """The share of examples that get their label."""
-        return accuracy(self.predict(examples, sample_rate=sample_rate), labels)
+        return accuracy(self.predict(X, sample_rate=sample_rate), y, sample_weight)
 
     def classify(self, example: AnyExamples, *, sample_rate: float | None = None) -> Match:
         """The label of one example, how sure it is, the runners-up, and whether the example is familiar at all."""
@@ -138,7 +146,7 @@ class Classifier(Estimator):
 
     @property
     def classes_(self) -> np.ndarray:
-        return np.sort(self._fitted.labels)
+        return np.sort([*self._fitted.labels, *self._fitted.untaught])
 
     @property
     def example_shape_(self) -> tuple[int, ...]:
@@ -168,7 +176,7 @@ class Classifier(Estimator):
     @property
     def _fitted(self) -> Model:
         if self._model is None:
-            raise NotFittedError("the classifier has learnt nothing yet; fit it, teach it or load a model first")
+            raise not_fitted()
         return self._model
 
     @property
@@ -192,21 +200,25 @@ class Classifier(Estimator):
         cores = usable_cores()
         return min(self.n_jobs, cores) if self.n_jobs is not None and self.n_jobs > 0 else cores
 
-    def _learn(self, known: Model | None, batch: intake.Batch, labels: ArrayLike, progress: Progress | None) -> Self:
+    def _learn(
+        self,
+        known: Model | None,
+        batch: intake.Batch,
+        y: ArrayLike,
+        classes: ArrayLike | None,
+        progress: Progress | None,
+    ) -> Self:
         settings = self._settings(known)
-        present, which = np.unique(as_labels(labels, len(batch)), return_inverse=True)
+        present, which = np.unique(as_labels(y, len(batch)), return_inverse=True)
         known = known or intake.blank_model(settings, batch, which, self.kind)
         intake.check_kind(self.kind, known)
-        check_same_kind(present, np.array(known.labels))
-        outputs = {label: target for target, label in enumerate(known.labels)}
-        targets = np.array([outputs.setdefault(label, len(outputs)) for label in present.tolist()])[which]
-        if len(outputs) > MAX_CLASSES:
-            raise InputError(f"{len(outputs)} classes are more than the limit of {MAX_CLASSES}; check the labels")
-
+        labels, untaught = intake.joined_labels(known, present, classes)
+        outputs = {label: target for target, label in enumerate(labels)}
+        targets = np.array([outputs[label] for label in present.tolist()])[which]
         traces, targets = intake.lesson_traces(batch, targets, known)
         rng = np.random.default_rng([settings.seed, known.network.seen])
         lesson = Lesson(traces, targets, settings.passes, settings.k, rng, self._threads(), progress or unwatched)
-        self._model = Model(settings, list(outputs), known.columns, known.network.taught(lesson), known.receipts)
+        self._model = Model(settings, labels, known.columns, known.network.taught(lesson), known.receipts, untaught)
         return self
 
     def _batch(self, given: AnyExamples, sample_rate: float | None, one: bool = False) -> intake.Batch:

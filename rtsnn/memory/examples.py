@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rtsnn.errors import InputError
+from rtsnn.results import Label
 
 MAX_CLASSES = 1000
 MAX_LABEL_LENGTH = 200
@@ -39,9 +40,10 @@ class Examples:
     def arranged(self, shape: tuple[int, ...], columns: tuple[str, ...] | None) -> np.ndarray:
         """The values as a model of this shape and these columns expects them."""
         if columns and self.columns and columns != self.columns:
-            if missing := [name for name in columns if name not in self.columns]:
+            places = {name: place for place, name in enumerate(self.columns)}
+            if missing := [name for name in columns if name not in places]:
                 raise InputError(f"the model needs a column named {missing[0]!r}; add or rename it")
-            return self.values[:, [self.columns.index(name) for name in columns]]
+            return self.values[:, [places[name] for name in columns]]
         if self.shape[1:] != shape:
             remedy = "for one example, use classify" if self.shape == shape else "reshape them, or fit a new model"
             raise InputError(f"the model takes examples of shape {shape}, not {self.shape[1:]}; {remedy}")
@@ -82,8 +84,10 @@ def _checked(values: np.ndarray, columns: Any, shape: tuple[int, ...] | None, hi
     if values.size == 0:
         raise InputError(f"there are no examples, or they are empty (shape {values.shape}); give at least one")
     if values.ndim < 2:
-        single = "for one example, use classify" if values.shape == shape else "for one feature, use .reshape(-1, 1)"
-        raise InputError(f"examples must be rows of features or images, not of shape {values.shape}; {single}")
+        remedy = "(1, -1), or use classify" if values.shape == shape else "(-1, 1) if it has one feature"
+        raise InputError(
+            f"examples must be rows of features or images, not of shape {values.shape}. Reshape your data to {remedy}"
+        )
     if values.ndim > 3:
         raise InputError(f"an example has one or two axes, not {values.shape[1:]}; make colour images grey")
     if not is_image(values.shape[1:]) and prod(values.shape[1:]) > MAX_FEATURES:
@@ -97,6 +101,8 @@ def _checked(values: np.ndarray, columns: Any, shape: tuple[int, ...] | None, hi
 
 
 def _as_numbers(examples: ArrayLike) -> np.ndarray:
+    if hasattr(examples, "toarray"):
+        raise InputError("sparse examples are not supported; pass their .toarray()")
     try:
         values = np.asarray(examples)
         if values.dtype.kind == "O":
@@ -105,6 +111,8 @@ def _as_numbers(examples: ArrayLike) -> np.ndarray:
         raise InputError(
             "examples must be numbers in a dense array, all of one shape; for recordings, set sample_rate"
         ) from None
+    if values.dtype.kind == "c":
+        raise InputError("Complex data not supported; give its magnitudes, or its real and imaginary parts")
     if values.dtype.kind not in "biuf":
         raise InputError(f"examples must be real numbers, not {values.dtype}; encode text as numbers first")
     return values
@@ -121,7 +129,9 @@ def _refuse_wild(values: np.ndarray, hidden: bool) -> None:
 
 
 def as_labels(labels: ArrayLike, count: int) -> np.ndarray:
-    """Check one label an example, and return them as int64 or as strings."""
+    """Check one label an example, and return them as int64, as bools or as strings."""
+    if labels is None:
+        raise InputError("each example needs a label: this requires y to be passed, but the target y is None")
     given = np.asarray(labels) if hasattr(labels, "dtype") else np.asarray(labels, object)
     if given.shape not in ((count,), (count, 1)):
         raise InputError(f"give one label for each of the {count} examples, not labels of shape {given.shape}")
@@ -137,8 +147,14 @@ def as_labels(labels: ArrayLike, count: int) -> np.ndarray:
             raise InputError(f"each label must have from 1 to {MAX_LABEL_LENGTH} characters")
         return given
     if given.dtype.kind not in "biuf" or not (np.all(np.abs(given) < 2.0**63) and np.all(given % 1 == 0)):
-        raise InputError("labels must be integers or strings; for a measured quantity, sort it into classes first")
-    return given.astype(np.int64)
+        raise InputError("labels must be integers or strings; for a continuous quantity, sort it into classes first")
+    return given if given.dtype == bool else given.astype(np.int64)
+
+
+def as_classes(classes: Any) -> list[Label]:
+    """Check the labels that are named ahead of their examples."""
+    named = [] if classes is None else list(classes)
+    return as_labels(named, len(named)).tolist()
 
 
 def check_same_kind(labels: np.ndarray, classes: np.ndarray) -> None:
@@ -147,7 +163,9 @@ def check_same_kind(labels: np.ndarray, classes: np.ndarray) -> None:
         raise InputError(f"this model's labels are {kind}, so {labels[0].item()!r} cannot be one; convert the labels")
 
 
-def accuracy(predicted: np.ndarray, labels: ArrayLike) -> float:
+def accuracy(predicted: np.ndarray, labels: ArrayLike, weights: Any = None) -> float:
     truth = as_labels(labels, len(predicted))
     check_same_kind(truth, predicted)
-    return float(np.mean(predicted == truth))
+    if weights is not None and (np.shape(weights) != truth.shape or not np.sum(weights) > 0):
+        raise InputError(f"give one sample_weight for each of the {len(truth)} examples, with a sum above 0")
+    return float(np.average(predicted == truth, weights=weights))

@@ -3,16 +3,18 @@
 from typing import Any, get_args
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rtsnn.errors import InputError
 from rtsnn.memory.encoder import Encoder
-from rtsnn.memory.examples import Examples, as_example, as_examples, is_binary
+from rtsnn.memory.examples import MAX_CLASSES, Examples, as_classes, as_example, as_examples, check_same_kind, is_binary
 from rtsnn.memory.hearing.choice import encoder_for
 from rtsnn.memory.hearing.encoder import RecordingEncoder
 from rtsnn.memory.model import Model, Settings
 from rtsnn.memory.patent import PatentNetwork
 from rtsnn.memory.recordings import Kind, Recordings, as_recording, as_recordings
 from rtsnn.memory.standard import StandardNetwork
+from rtsnn.results import Label
 
 Batch = Examples | Recordings
 
@@ -62,6 +64,18 @@ def check_kind(kind: Kind | None, model: Model) -> None:
         raise InputError(f"unknown kind {kind!r}; choose events or states, or leave it to the recordings")
     if kind not in (None, model.network.encoder.__struct_config__.tag):
         raise InputError(f"this is no model of {kind}; to change its kind, fit it again on recordings")
+
+
+def joined_labels(model: Model, present: np.ndarray, classes: ArrayLike | None) -> tuple[list[Label], list[Label]]:
+    """The labels of the model's outputs after a lesson, and the `classes` that will still have none."""
+    declared = as_classes(classes)
+    check_same_kind(present, np.array(model.labels))
+    check_same_kind(present, np.array(declared))
+    taught = dict.fromkeys([*model.labels, *present.tolist()])
+    every = np.array([*dict.fromkeys([*taught, *model.untaught, *declared])]).tolist()  # bools among ints become ints
+    if len(every) > MAX_CLASSES:
+        raise InputError(f"{len(every)} classes are more than the limit of {MAX_CLASSES}; check the labels")
+    return every[: len(taught)], every[len(taught) :]
 
 
 def lesson_traces(batch: Batch, targets: np.ndarray, model: Model) -> tuple[np.ndarray, np.ndarray]:

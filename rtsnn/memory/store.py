@@ -21,6 +21,7 @@ class Store:
         self.path, self._n_jobs = path, n_jobs
         self.classifier = Classifier(n_jobs=n_jobs)
         self.hash: str | None = None
+        self._model: model.Model | None = None
         self._stamp: tuple[int, ...] | None = None
         if path.exists():
             self.reload()
@@ -33,6 +34,11 @@ class Store:
         except FileNotFoundError:
             return None
         return found.st_ino, found.st_size, found.st_mtime_ns
+
+    @property
+    def is_boolean(self) -> bool:
+        """Whether the labels are bools. `classifier` gives them as 0 and 1, which is all that the protocol has."""
+        return self._model is not None and isinstance(self._model.labels[0], bool)
 
     @property
     def outdated(self) -> bool:
@@ -50,6 +56,7 @@ class Store:
         labels: ArrayLike,
         receipt: str | None = None,
         kind: Kind | None = None,
+        classes: ArrayLike | None = None,
         sources: Sequence[Path] = (),
     ) -> None:
         """Learn a lesson and save it, unless one with this receipt was saved already.
@@ -59,13 +66,18 @@ class Store:
         """
         if self.outdated:  # a model that was put there must not be overwritten by an older one
             self.reload()
-        if self.classifier._model and receipt in self.classifier._model.receipts:
+        if self._model and receipt in self._model.receipts:
             return
-        learnt = copy.copy(self.classifier).set_params(kind=kind).partial_fit(examples, labels)._fitted
+        pupil = copy.copy(self.classifier).set_params(kind=kind)
+        pupil._model = self._model
+        learnt = pupil.partial_fit(examples, labels, classes)._fitted
         if receipt:
             learnt = replace(learnt, receipts=(*learnt.receipts, receipt)[-_RECEIPTS:])
         self._take_up(learnt, model.write(learnt, self.path, sources, 0o666 if sources else 0o600), self.stamp)
 
     def _take_up(self, learnt: model.Model, digest: str, stamp: tuple[int, ...] | None) -> None:
         _ = learnt.network.familiarity  # worked out now, so that no query has to wait for it
+        self._model = learnt
+        if self.is_boolean:
+            learnt = replace(learnt, labels=list(map(int, learnt.labels)))
         self.classifier, self.hash, self._stamp = Classifier._around(learnt, self._n_jobs), digest, stamp

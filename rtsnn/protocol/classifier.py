@@ -31,6 +31,7 @@ class Predict(WithExamples, kw_only=True):
 
 class Predicted(Reply, kw_only=True):
     labels: list[Label]
+    boolean: bool = False
 
 
 class Weigh(WithExamples, kw_only=True):
@@ -70,7 +71,8 @@ class Teach(WithExamples, kw_only=True):
     """Answered once the lesson is on disk."""
 
     grant = "teach"
-    labels: Annotated[list[int | _Text], Meta(max_length=MAX_EXAMPLES)]
+    labels: Annotated[list[bool | int | _Text], Meta(max_length=MAX_EXAMPLES)]
+    classes: Annotated[list[bool | int | _Text], Meta(max_length=MAX_EXAMPLES)] | None = None
     lesson: Annotated[str, Meta(min_length=1, max_length=64)] | None = None
     """Random. A lesson that is sent again with the same id is learnt once."""
     kind: Literal["events", "states"] | None = None
@@ -93,6 +95,8 @@ class Description(Reply, kw_only=True):
     columns: list[str]
     sample_rate: float | None = None
     kind: str | None = None
+    boolean: bool = False
+    """The labels are false and true, which every reply gives as 0 and 1."""
 
 
 class ListenerSettings(Struct, kw_only=True, forbid_unknown_fields=True):

@@ -70,12 +70,13 @@ class ClassifierService(Service):
         if isinstance(request, wire.Teach):
             if self._read_only:
                 raise DeniedError("this daemon is read_only; teach the one that writes its model file")
-            teach = partial(self._store.teach, examples, request.labels, request.lesson, request.kind)
+            teach = partial(self._store.teach, examples, request.labels, request.lesson, request.kind, request.classes)
             return Job(partial(self._in_turn, teach))
+        answer = partial(_answer, classifier, self._store.is_boolean, request, examples)
         is_small = count == 1 and request.lengths is None and len(request.examples.data) <= _INLINE_BYTES
         if is_small and not isinstance(request, wire.Recall):
-            return _answer(classifier, request, examples)
-        return Job(lambda: _answer(classifier, request, examples))
+            return answer()
+        return Job(answer)
 
     def reload(self) -> None:
         self._reload_due = self.model is not None or self._store.outdated
@@ -120,6 +121,7 @@ class ClassifierService(Service):
             columns=list(getattr(classifier, "feature_names_in_", ())),
             sample_rate=classifier.sample_rate,
             kind=getattr(classifier, "kind_", None),
+            boolean=self._store.is_boolean,
         )
 
 
@@ -140,10 +142,10 @@ def _unpack(request: wire.WithExamples, model_rate: float | None) -> Batch:
     return Recordings(np.split(values, np.cumsum(request.lengths)[:-1]), rate, request.columns)
 
 
-def _answer(classifier: Classifier, request: wire.WithExamples, examples: Batch) -> Reply:
+def _answer(classifier: Classifier, is_boolean: bool, request: wire.WithExamples, examples: Batch) -> Reply:
     match request:
         case wire.Predict():
-            return wire.Predicted(labels=classifier.predict(examples).tolist())
+            return wire.Predicted(labels=classifier.predict(examples).tolist(), boolean=is_boolean)
         case wire.Classify():
             return wire.Classified(matches=classifier.classify_many(examples))
         case wire.Recall():

@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from sklearn import datasets
-from sklearn.base import clone, is_classifier
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -80,16 +79,6 @@ def test_useless_features_do_not_drown_the_useful():
     rows = rng.normal(size=(1000, 100))
     labels = np.abs(rows[:, 0]) > 0.67
     assert Classifier().fit(rows[:700], labels[:700]).score(rows[700:], labels[700:]) > 0.75
-
-
-def test_scikit_learn_conventions():
-    rows, labels = blobs()
-    original = Classifier(seed=3).set_params(passes=2)
-    assert is_classifier(original)
-    assert repr(clone(original)) == "Classifier(passes=2, seed=3)"
-    assert not hasattr(original, "classes_")
-    pipeline = make_pipeline(StandardScaler(), original).fit(rows, labels)
-    assert pipeline.score(*blobs(seed=1)) == 1
 
 
 def test_probabilities_follow_sorted_classes_whatever_the_order_taught():

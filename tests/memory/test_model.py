@@ -65,7 +65,7 @@ def test_models_of_format_1_still_give_their_answers(kind):
         (lambda content: content[:-1], "truncated"),
         (lambda content: content[:5], "truncated"),
         (lambda content: content[:-99] + bytes([content[-99] ^ 1]) + content[-98:], "damaged"),
-        (lambda content: content[:8] + b"\2" + content[9:], "newer version"),
+        (lambda content: content[:8] + b"\3" + content[9:], "newer version"),
         (lambda content: b"", "not an rtsnn model"),
         (lambda content: b"label,x\n", "not an rtsnn model"),
     ],

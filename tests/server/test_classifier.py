@@ -16,6 +16,7 @@ from rtsnn.protocol.arrays import Array
 from rtsnn.protocol.errors import DeniedError, LimitError
 from tests.daemons import Daemon, wait_until
 from tests.examples import blobs, digits
+from tests.raw import Raw, array
 
 ROWS, NAMES = blobs()
 
@@ -142,3 +143,20 @@ def test_one_daemon_teaches_a_file_and_a_replica_follows(path):
             reader.partial_fit(ROWS[:1], ["dog"])
         teacher.partial_fit(ROWS[:5] + 50, ["dog"] * 5)
         wait_until(lambda: "dog" in reader.classes_)
+
+
+def test_boolean_labels_and_named_classes_are_as_a_local_models():
+    rows, names = blobs(("a", "b"))
+    labels = names == "b"
+    local = Classifier().partial_fit(rows[:5], labels[:5], classes=[False, True])
+    with Daemon("classifier") as daemon, RemoteClassifier(daemon.endpoint) as remote, Raw(daemon.endpoint) as raw:
+        remote.partial_fit(examples=rows[:5], labels=labels[:5], classes=[False, True])
+        np.testing.assert_array_equal(remote.predict_proba(X=rows), local.predict_proba(rows), strict=True)
+        daemon.restart()
+        np.testing.assert_array_equal(remote.partial_fit(X=rows, y=labels).predict(rows), labels, strict=True)
+        np.testing.assert_array_equal(remote.classes_, local.classes_, strict=True)
+        on_the_wire = (
+            raw.ask({"op": "describe"})["classes"],
+            raw.ask({"op": "predict", "examples": array(rows)})["labels"],
+        )
+        assert {type(label) for labels in on_the_wire for label in labels} == {int}
