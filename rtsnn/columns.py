@@ -205,5 +205,8 @@ def _stated_unit(name: str, unit: str) -> str | None:
 
 def _epoch_unit(times: np.ndarray) -> str | None:
     """The unit in which these are times since 1970, between the years 2000 and 2100."""
-    middle = times[len(times) // 2] if len(times) else 0
-    return next((unit for unit in ("s", "ms", "us", "ns") if 9.5e8 < middle * TIME_UNITS[unit] < 4.1e9), None)
+    middle, steps = times[len(times) // 2] if len(times) else 0, np.diff(times)
+    unit = next((unit for unit in ("s", "ms", "us", "ns") if 9.5e8 < middle * TIME_UNITS[unit] < 4.1e9), None)
+    # A timer in microseconds gets as far within an hour, but its even steps are no round number of minutes.
+    is_timer = unit == "s" and is_paced(steps, 1.1) and (step := np.median(steps)) > 600 and 2 < step % 60 < 58
+    return None if is_timer else unit

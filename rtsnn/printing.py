@@ -1,6 +1,9 @@
 """Users' text, counts and rates in messages."""
 
 import sys
+from collections.abc import Sequence
+
+_NAMES_LISTED = 6
 
 
 def printable(text: object) -> str:
@@ -15,6 +18,11 @@ def say(message: object) -> None:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Sequence[object]) -> str:
+    """A few names in full, or the ends of a long list."""
+    return ", ".join(map(str, names)) if len(names) <= _NAMES_LISTED else f"{names[0]}, {names[1]} ... {names[-1]}"
 
 
 def format_rate(rate: float | None) -> str:

@@ -16,6 +16,7 @@ import pandas as pd
 import soundfile
 
 from benchmarks.report import duration, heading, one_core, row, seconds, times
+from rtsnn.io.formats.export import own_writer
 from rtsnn.io.opening import open_source
 
 TABLE_ROWS = 1_000_000
@@ -92,7 +93,7 @@ def against_pandas(path: Path, name: str, form: Form) -> None:
     save_table(path, 4 * TABLE_ROWS // (1 + form.channels), form)
     frame = pd.read_csv(path, comment="#")  # dates stay text, which pandas writes faster
     with one_core(), open_source(path) as source, Path(os.devnull).open("wb") as nowhere:
-        blocks, write = list(source.blocks()), source.rewriter(nowhere)
+        blocks, write = list(source.blocks()), own_writer(nowhere, path, source)
         reading = seconds(partial(read, path), partial(pd.read_csv, path, **form.pandas), rounds=5)
         writing = seconds(
             lambda: [write(replace(block, samples=block.samples * 0.99)) for block in blocks],

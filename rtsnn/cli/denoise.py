@@ -1,6 +1,7 @@
 """`rtsnn denoise`: clean files or a pipe."""
 
 import argparse
+from contextlib import ExitStack
 from pathlib import Path
 
 from rtsnn.atomic import replacing
@@ -16,8 +17,8 @@ from rtsnn.io.reading import input_name
 from rtsnn.plots.trace import Traced
 from rtsnn.printing import plural, printable, say
 from rtsnn.settings import Settings
-from rtsnn.stream.block import Source
-from rtsnn.stream.denoising import Denoising
+from rtsnn.stream.block import Channels, Source
+from rtsnn.stream.denoising import Denoising, DenoisingOthers
 from rtsnn.stream.loop import run_stream
 
 
@@ -55,11 +56,16 @@ def _denoise(origin: str, target: str, args: argparse.Namespace) -> None:
 
     with stop_on_signal(is_live(origin)) as stop, open_source(origin, read_options(args), stop) as source:
         settings, reason = _settings(source, args)
-        with open_sink(target, source, [origin]) as sink, open_denoiser(args, settings) as denoiser:
+        with open_sink(target, source, [origin]) as sink, ExitStack() as stack:
+            denoiser = stack.enter_context(open_denoiser(args, settings))
+            others = [
+                DenoisingOthers(stack.enter_context(open_denoiser(*_at_other_rate(channels, args, settings))), index)
+                for index, channels in enumerate(source.others)
+            ]
             tell(f"{source.describe()}; preset {settings.preset}" + (f", since {reason}" if reason else ""))
             stream = Traced(denoiser, settings, source.frames) if args.plot else Denoising(denoiser)
             with progress_bar("frames", source.is_long and not args.quiet) as show:
-                run_stream(source, [stream], [sink], lambda _: show("", stream.frames, source.frames or 0))
+                run_stream(source, [stream, *others], [sink], lambda _: show("", stream.frames, source.frames or 0))
         missing = stream.missing
         remarks = source.remarks() + ([f"{plural(missing, 'missing value')} left missing"] if missing else [])
         if remarks:
@@ -69,6 +75,15 @@ def _denoise(origin: str, target: str, args: argparse.Namespace) -> None:
 
             with replacing(args.plot, [origin]) as scratch:
                 save_denoise_plot(scratch, stream, printable(Path(name).name), source.names)
+
+
+def _at_other_rate(channels: Channels, args: argparse.Namespace, main: Settings) -> tuple[argparse.Namespace, Settings]:
+    """The user's flags, less the stream's name and any frequency that these channels are too slow to hold."""
+    too_high = [
+        name for name, hz in vars(args).items() if name.endswith("_hz") and 2 * (hz or 0) >= channels.sample_rate
+    ]
+    args = argparse.Namespace(**vars(args) | dict.fromkeys(["name", *too_high]))
+    return args, denoiser_settings(args, channels.sample_rate, len(channels.names), main.preset)
 
 
 def _settings(source: Source, args: argparse.Namespace) -> tuple[Settings, str]:

@@ -1,11 +1,13 @@
 """Flags that say how to read an input, and whether an output may replace a file."""
 
 import argparse
+import codecs
 import csv
 import math
 from dataclasses import fields
 
-from rtsnn.io.reading import TIME_UNITS, ReadOptions
+from rtsnn.columns import TIME_UNITS
+from rtsnn.io.reading import ReadOptions
 
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
@@ -17,6 +19,8 @@ def add_input_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--time", metavar="COLUMN", help="the time column, or 'none'")
     group.add_argument("--time-unit", choices=TIME_UNITS, help="the unit of the time column")
     group.add_argument("--separator", type=_separator, metavar="CHAR", help="between cells: a character, tab or space")
+    group.add_argument("--encoding", type=_encoding, metavar="NAME", help="of text, such as cp1252 or shift_jis")
+    group.add_argument("--sheet", metavar="NAME", help="of a workbook (default: the largest)")
     group.add_argument("--format", help="of raw samples: s16le, s24le, s32le, f32le, f64le, u8, ...")
     group.add_argument("--channels", type=int, metavar="N", help="of raw samples (default: 1)")
 
@@ -37,6 +41,14 @@ def _rate(text: str) -> float:
     if not 0 < rate < math.inf:
         raise argparse.ArgumentTypeError(f"{text!r} is not a positive number of samples a second")
     return rate
+
+
+def _encoding(text: str) -> str:
+    try:
+        "".encode(text)
+    except LookupError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not an encoding, such as cp1252 or utf-16") from None
+    return codecs.lookup(text).name
 
 
 def _names(text: str) -> list[str]:

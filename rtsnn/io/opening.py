@@ -8,16 +8,19 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from pathlib import Path
 from pkgutil import resolve_name
 from threading import Event
-from typing import BinaryIO, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal, NamedTuple
 
 from rtsnn.atomic import replacing
 from rtsnn.errors import InputError
-from rtsnn.io.formats import sound
+from rtsnn.io.formats import packed, sound
 from rtsnn.io.formats.sound import bare
 from rtsnn.io.live import pcm
 from rtsnn.io.live.pipe import Pipe
-from rtsnn.io.reading import PathLike, ReadOptions, naming
+from rtsnn.io.reading import PathLike, ReadOptions, check_one_rate, is_json, naming
 from rtsnn.stream.block import Block, Sink, Source
+
+if TYPE_CHECKING:
+    from rtsnn.io.formats.tables.table import Table
 
 
 class Format(NamedTuple):
@@ -26,26 +29,33 @@ class Format(NamedTuple):
     suffixes: Collection[str]
     module: str
     reader: str
-    """Takes `(file, options)`, and returns a `Source`."""
+    """Takes `(file, options)`, and returns a `Source`, or a `Table` whose columns are yet to be judged."""
     writer: str | None = None
     """Takes `(file, name, source)`; a context manager that yields a `Sink`."""
     seeks: bool = False
-    """Whether the writer goes back in its file, and so cannot feed a pipe."""
+    """Whether it goes back in its file, and so cannot feed a pipe or be packed with gzip."""
     records: bool = False
     """Whether its file can be read after every block, as the output of a live source must be."""
+    mixes: bool = False
+    """Whether its writer looks after a source's channels at other rates."""
+
+    def function(self, name: str | None) -> Any:
+        return resolve_name(f"rtsnn.io.{self.module}:{name}")
 
 
+_TEXT_SUFFIXES = {".csv", ".tsv", ".txt", ".dat", ".log", ".lvm"}
 FORMATS = (
-    TABLE := Format(
-        {".csv", ".tsv", ".txt", ".dat", ".log"}, "formats.tables.source", "read_table", "write_table", records=True
-    ),
+    TABLE := Format(_TEXT_SUFFIXES, "formats.delimited", "read_text", "write_text", records=True, mixes=True),
+    JSON := Format({".jsonl", ".ndjson"}, "formats.jsonlines", "read_lines", "write_lines", records=True, mixes=True),
+    Format({".parquet", ".pq"}, "formats.parquet", "ParquetTable", "write_parquet", seeks=True, mixes=True),
+    Format({".xlsx", ".xlsm"}, "formats.workbook", "WorkbookTable", seeks=True),
     Format(sound.SUFFIXES, "formats.sound", "read_sound", "write_sound", seeks=True, records=True),
     Format({".npy"}, "formats.arrays", "ArraySource", "write_array", seeks=True, records=True),
 )
 
 
 def find_format(path: PathLike) -> Format | None:
-    return next((row for row in FORMATS if Path(path).suffix.lower() in row.suffixes), None)
+    return next((row for row in FORMATS if packed.inner_name(path).suffix.lower() in row.suffixes), None)
 
 
 def is_pipe(path: PathLike) -> bool:
@@ -69,7 +79,31 @@ def open_source(path: PathLike, options: ReadOptions | None = None, stop: Event 
             source.is_live = is_live(path)
             yield source
         else:
-            yield resolve_name(f"rtsnn.io.{row.module}:{row.reader}")(file, options)
+            content = _read(file, row, options)
+            yield content if isinstance(content, Source) else _table_source(content, options)
+
+
+@contextmanager
+def open_table(path: PathLike, options: ReadOptions) -> Iterator["Table"]:
+    """Open a file for its rows and columns."""
+    with naming(path), _open(path, "rb") as file:
+        if isinstance(table := _read(file, find_format(path) or TABLE, options), Source):
+            raise InputError("is a recording with no labels; make one folder a label, and put it in one of them")
+        yield table
+
+
+def _read(file: Any, row: Format, options: ReadOptions) -> "Source | Table":
+    if row.seeks and packed.is_named(file.name):
+        raise InputError("is of a format that cannot be read through gzip; unpack it first")
+    file = file if row.seeks else packed.unpacked(file)
+    row = JSON if row is TABLE and is_json(file.peek(1)) else row
+    return row.function(row.reader)(file, options)
+
+
+def _table_source(table: "Table", options: ReadOptions) -> Source:
+    from rtsnn.io.formats.tables.source import TableSource  # Arrow is slow to import
+
+    return TableSource(table, options)
 
 
 def _piped_source(pipe: Pipe, options: ReadOptions) -> Source:
@@ -90,9 +124,11 @@ def open_sink(path: PathLike, source: Source, inputs: Sequence[PathLike] = ()) -
     takes its name with the first samples, and stays whatever happens next.
     """
     row = find_format(path) or TABLE
-    if source.is_live and not row.records:
+    if source.is_live and (not row.records or packed.is_named(path)):
         raise InputError(f"{path} would be unreadable after a crash; record to .csv, .npy or .wav, and convert that")
-    writer = resolve_name(f"rtsnn.io.{row.module}:{row.writer}") if find_format(path) else _write_like_input
+    if not row.mixes:
+        check_one_rate(source, path)
+    writer = row.function(row.writer) if find_format(path) else _write_like_input
     is_file, is_kept = row.seeks or not is_pipe(path), False
 
     def record(block: Block) -> None:
@@ -105,12 +141,9 @@ def open_sink(path: PathLike, source: Source, inputs: Sequence[PathLike] = ()) -
     try:
         with ExitStack() as placing:
             place = placing.enter_context(replacing(path, inputs)) if is_file else path
-            with (
-                nullcontext(sys.stdout.buffer)
-                if os.fspath(path) == "-"
-                else _open(place, "w+b" if is_file else "wb") as file
-            ):
-                with writer(file, Path(path), source) as sink:
+            mode: Literal["w+b", "wb"] = "w+b" if is_file else "wb"
+            with nullcontext(sys.stdout.buffer) if os.fspath(path) == "-" else _open(place, mode) as file:
+                with packed.packing(file, path) as inner, writer(inner, packed.inner_name(path), source) as sink:
                     yield record if is_file and source.is_live else sink
                 file.flush()
                 if is_kept:
@@ -124,7 +157,7 @@ def open_sink(path: PathLike, source: Source, inputs: Sequence[PathLike] = ()) -
 def _write_like_input(file: BinaryIO, name: Path, source: Source) -> AbstractContextManager[Sink]:
     if isinstance(source, sound.SoundSource):
         return bare.write_like_input(file, name, source)
-    return resolve_name(f"rtsnn.io.{TABLE.module}:{TABLE.writer}")(file, name, source)
+    return TABLE.function(TABLE.writer)(file, name, source)
 
 
 def _open(path: PathLike, mode: Literal["rb", "wb", "w+b"]) -> BinaryIO:
@@ -132,8 +165,16 @@ def _open(path: PathLike, mode: Literal["rb", "wb", "w+b"]) -> BinaryIO:
     return open(path, mode, opener=lambda name, flags: os.open(name, flags | os.O_NOCTTY, 0o666))
 
 
+def output_name(origin: PathLike) -> str:
+    """An input's name in a folder of results: its own, unless its format is only read."""
+    row = find_format(origin)
+    return Path(origin).with_suffix(".csv").name if row and not row.writer else Path(origin).name
+
+
 def check_output_name(path: PathLike, origin: PathLike) -> None:
     """Refuse a name that promises a format which rtsnn does not write."""
-    row, suffix = find_format(path), Path(path).suffix.lower()
-    if not (row.writer if row else suffix in ("", Path(origin).suffix.lower(), *bare.RAW_SUFFIXES)):
-        raise InputError(f"cannot write {suffix} files; end the output's name with .csv, .npy, .wav or .flac")
+    row, (suffix, own) = find_format(path), (packed.inner_name(name).suffix.lower() for name in (path, origin))
+    if not (row.writer if row else suffix in ("", own, *bare.RAW_SUFFIXES)):
+        raise InputError(f"cannot write {suffix} files; end the output's name with .csv, .parquet, .npy, .wav or .flac")
+    if row and row.seeks and packed.is_named(path):
+        raise InputError(f"cannot write {suffix} files through gzip; take .gz off the output's name")

@@ -1,17 +1,22 @@
 """What every reader shares: the user's options, and complaints that name the input."""
 
 import os
-from collections.abc import Iterator, Sequence
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from rtsnn.columns import without_unit
 from rtsnn.errors import InputError
+from rtsnn.printing import format_rate
+from rtsnn.stream.block import Source
 
 PathLike = str | os.PathLike[str]
 
-TIME_UNITS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "d": 86_400.0}
 CONTROL_BYTES = bytes([*range(9), *range(14, 27), *range(28, 32)])  # those that text never holds
-TABLE_OPTIONS = ("time", "time_unit", "separator")
+TABLE_OPTIONS = ("time", "time_unit", "separator", "encoding", "sheet")
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,8 @@ class ReadOptions:
     time: str | None = None
     time_unit: str | None = None
     separator: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
     format: str | None = None
     channels: int | None = None
 
@@ -31,6 +38,47 @@ class ReadOptions:
         for name in names:
             if getattr(self, name) is not None:
                 raise InputError(f"is {kind}, so --{name.replace('_', '-')} does not apply; leave it out")
+
+
+def column_finder(names: Sequence[str]) -> Callable[[str], list[int]]:
+    """Finds the columns that a user means: by name in any letter case, with or without the unit, or by number."""
+    exact, folded = defaultdict(list), defaultdict(list)
+    for index, name in enumerate(names):
+        exact[name].append(index)
+        for spelling in {_folded(name), _folded(without_unit(name))}:
+            folded[spelling].append(index)
+    numbered = {str(index + 1): [index] for index in range(len(names))}
+
+    def find(wanted: str) -> list[int]:
+        if found := exact.get(wanted) or folded.get(_folded(wanted.strip())) or numbered.get(wanted.strip()):
+            return found
+        listed = ", ".join(map(repr, names[:20]))
+        raise InputError(f"has no column {wanted.strip()!r}; give a number from 1 to {len(names)} or one of {listed}")
+
+    return find
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
+@contextmanager
+def needing(extra: str) -> Iterator[None]:
+    """Around the import of a library that is not installed with rtsnn itself."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(f"this format needs {error.name}; install it with: pip install 'rtsnn[{extra}]'") from None
+
+
+def check_one_rate(source: Source, output: object) -> None:
+    if source.others:
+        rates = " and ".join(map(format_rate, (source.sample_rate, *(other.sample_rate for other in source.others))))
+        raise InputError(f"has channels at {rates}, which {output} cannot mix; choose those of one rate with --columns")
+
+
+def is_json(head: bytes) -> bool:
+    return bool(re.match(rb'(?:\xef\xbb\xbf)?\s*{\s*"', head))
 
 
 def is_binary(head: bytes | bytearray) -> bool:

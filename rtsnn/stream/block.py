@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,13 @@ class Block:
     origin: Any = None
     """What the writer of the same format needs to put the samples back in place."""
     events: Sequence[Event] = ()
+    others: Sequence["Block"] = ()
+    """The same stretch of the input for each of its source's `others`."""
+
+
+class Channels(NamedTuple):
+    sample_rate: float
+    names: list[str]
 
 
 Sink = Callable[[Block], None]
@@ -38,6 +45,8 @@ class Source(ABC):
     """One for each channel."""
     frames: int | None = None
     """The length, or a close estimate; None if it is not known."""
+    others: Sequence[Channels] = ()
+    """Its channels at other rates, which `names` and `samples` leave out."""
     rate_is_guess = False
     is_live = False
     """Whether it comes as it happens and cannot be read again, as from a pipe, a port or a device."""

@@ -77,6 +77,23 @@ class Denoising(Processor):
         return replace(block, samples=cleaned[:frames])
 
 
+class DenoisingOthers(Denoising):
+    """Cleans one of each block's `others`, the channels at another rate."""
+
+    def __init__(self, denoiser: Any, index: int) -> None:
+        super().__init__(denoiser)
+        self._index = index
+
+    def push(self, block: Block) -> Iterator[Block]:
+        return super().push(replace(block.others[self._index], origin=block))
+
+    def answers(self, block: Block | None) -> Iterator[Block]:
+        for cleaned in super().answers(block):
+            others = list(cleaned.origin.others)
+            others[self._index] = replace(cleaned, origin=None)
+            yield replace(cleaned.origin, others=others)
+
+
 class Pipelined(Denoising):
     """For live sound on a daemon, which is never waited for: frames queue here while `window` chunks are under way."""
 

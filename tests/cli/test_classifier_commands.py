@@ -12,8 +12,11 @@ import pytest
 from PIL import Image
 
 from rtsnn import Classifier
+from rtsnn.io.datasets.dataset import Wanted
+from rtsnn.io.datasets.load import load_dataset
 from tests.daemons import Daemon
 from tests.examples import blobs, digits
+from tests.tables import save_table
 
 IMAGES, LABELS = (part[:300] for part in digits())
 ROWS, NAMES = blobs()
@@ -109,6 +112,56 @@ def test_a_label_in_another_letter_case_is_the_same_label(rtsnn):
     assert json.loads(rtsnn("train a.csv --out m --json"))["classes"] == ["A", "a", "ant", "bee", "cat"]
 
 
+@pytest.mark.parametrize(
+    "labels", [["007", "010", "7"], ["#1", "b", "c"], ["#00f", "#0f0", "#f00"], ["1 g", "1 kg", "1 mg"], [1, 2, 30]]
+)
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet"])
+def test_labels_are_kept_as_they_were_typed(rtsnn, labels, suffix):
+    save_table(f"a.{suffix}", {"label": labels * 40} | features())
+    trained = json.loads(rtsnn(f"train a.{suffix} --out m --holdout 0 --json"))
+    assert (trained["classes"], trained["examples"]) == (labels, 120)
+
+
+@pytest.mark.parametrize("suffix", ["csv.gz", "jsonl", "jsonl.gz", "parquet", "xlsx"])
+def test_each_format_trains_the_model_that_csv_does(rtsnn, suffix):
+    for name in "a.csv", f"a.{suffix}":
+        save_table(name, {name: row.round(6) for name, row in features().items()} | {"animal": NAMES})
+        rtsnn(f"train {name} --out {name}.m --holdout 0")
+    plain, other = Classifier.load("a.csv.m"), Classifier.load(f"a.{suffix}.m")
+    assert other.feature_names_in_.tolist() == list("vwxyz")
+    np.testing.assert_array_equal(other.predict_proba(ROWS), plain.predict_proba(ROWS))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "labels"),
+    [
+        ("cp1252", ["sétosa", "versicolor", "virginica"]),
+        ("cp1251", ["покой", "прыжки", "ходьба"]),
+        ("cp932", ["止まる", "歩く", "走る"]),
+        ("utf-16", ["Äpfel", "ходьба", "走る"]),
+    ],
+)
+def test_labels_saved_by_windows_are_read_as_typed(rtsnn, encoding, labels):
+    write_table("a.csv", features() | {"label": labels * 40})
+    Path("a.csv").write_bytes(Path("a.csv").read_text().encode(encoding))
+    assert json.loads(rtsnn("train a.csv --out m --holdout 0 --json"))["classes"] == labels
+
+
+@pytest.mark.parametrize("odd", ["run/0.csv", "walk/1.csv"])
+def test_a_column_that_is_empty_in_one_log_is_left_out_of_all(rtsnn, odd):
+    for number in range(4):
+        name = Path("logs", ("run", "walk")[number // 2], f"{number % 2}.csv")
+        name.parent.mkdir(parents=True, exist_ok=True)
+        bearing, force = np.random.default_rng(number).normal(size=(2, 200))
+        write_table(
+            name, {"time": np.arange(200) / 50, "bearing": [""] * 200 if name.match(odd) else bearing, "f": force}
+        )
+    rtsnn("train logs --out m")
+    assert Classifier.load("m").feature_names_in_.tolist() == ["f"]
+    notes = load_dataset(Path("logs"), Wanted(), "train").notes
+    assert notes == (f"left out 'bearing', since logs/{odd} has no numbers there",)
+
+
 def test_pictures_are_drawn_with_labels_as_typed(rtsnn):
     np.savez("set.npz", x=IMAGES, y=[f"$\\bad{label}$" for label in LABELS])
     np.save("one.npy", IMAGES[0])
@@ -140,6 +193,12 @@ def test_teaching_a_file_and_a_daemon_from_nothing(rtsnn):
         ("a,b,label\n1,2,x\n3,4,\n", "line 3 has no label"),
         ("a,b\n1.5,2\n3,4\n5,6\n", "--label"),
         ("a,label\n", "a.csv"),
+        ("a,b,label\n<0.5,2,x\n" + "3,4,x\n5,6,y\n" * 3, "line 2 has no number in 'a', but '<0.5'"),
+        ("a,b,label\nbad,2,x\n" + "3,4,x\n5,6,y\n" * 3, "line 2 has no number in 'a', but 'bad'"),
+        ("a,b,label\nbad,2.5,0\n" + "3,4,0\n5,6,1\n" * 3, "'bad,2.5,0' is neither a header"),
+        ("a,c,label\n" + "3,red,x\n5,red,y\n" * 9 + "4,dark, red,x\n", "line 20 has more cells"),
+        ("a,c,label\n" + "3,red,x\n5,dark, red,y\n" * 9, "line 3 has more cells"),
+        ("a,b,label\n" + "3,4,0\n5,6,1\n" * 9 + "3,4,5,1\n", "line 20 has more cells"),
     ],
 )
 def test_a_bad_table_is_refused_and_nothing_is_written(rtsnn, text, complaint):

@@ -84,7 +84,8 @@ def like(labels: np.ndarray, classes: tuple[int | str, ...]) -> np.ndarray:
     if classes and isinstance(classes[0], str):
         return labels.astype(str)
     if classes and all(re.fullmatch(r"-?\d{1,18}", str(label)) for label in np.unique(labels)):
-        return labels.astype(np.int64)
+        numbers = labels.astype(np.int64)
+        return numbers if len(np.unique(numbers)) == len(np.unique(labels)) else labels  # 007 is not 7
     return labels
 
 
@@ -127,8 +128,9 @@ def _read(path: Path, wanted: Wanted, part_names: tuple[str, ...]) -> Dataset:
 def _read_folders(root: Path, wanted: Wanted) -> Dataset:
     clips = set(_recordings_at(root, wanted))
     files, labels, notes = folders.by_label(root, clips.__contains__ if clips else folders.is_image_file)
-    examples = recordings.read_clips(files, wanted) if clips else _images(files, wanted)
-    return Dataset(examples, labels, notes)
+    said = list(notes)
+    examples = recordings.read_clips(files, wanted, said) if clips else _images(files, wanted)
+    return Dataset(examples, labels, tuple(said))
 
 
 def _images(files: list[Path], wanted: Wanted) -> Examples:

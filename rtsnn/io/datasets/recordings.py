@@ -13,10 +13,10 @@ import numpy as np
 from rtsnn.errors import InputError
 from rtsnn.io.datasets.dataset import Dataset, Wanted
 from rtsnn.io.formats import sound
-from rtsnn.io.opening import TABLE, find_format, is_pipe, open_source
+from rtsnn.io.opening import find_format, is_pipe, open_source
 from rtsnn.io.reading import naming
-from rtsnn.memory.recordings import UNKNOWN_RATE, Recordings, as_recordings, resampled
-from rtsnn.printing import plural
+from rtsnn.memory.recordings import MAX_CLIP_SAMPLES, UNKNOWN_RATE, Recordings, as_recordings, resampled
+from rtsnn.printing import listed, plural, printable
 from rtsnn.stream.block import Source
 
 _SAME_RATE = 0.01  # loggers' clocks differ by less than this
@@ -28,6 +28,8 @@ class _Clip(NamedTuple):
     names: tuple[str, ...]
     """Empty unless a table's header gives them."""
     is_sound: bool
+    unused: list[str]
+    """Channels at other rates."""
 
 
 def is_sound(path: Path) -> bool:
@@ -35,9 +37,9 @@ def is_sound(path: Path) -> bool:
 
 
 def is_timed_table(path: Path, wanted: Wanted) -> bool:
-    """Whether a table says when its rows were measured."""
+    """Whether a file says when its samples were measured."""
     with suppress(InputError):
-        if find_format(path) is TABLE:
+        if find_format(path) and path.suffix.lower() != ".npy":
             with open_source(path, wanted.reading) as source:
                 return source.sample_rate is not None and not source.rate_is_guess
     return False
@@ -67,23 +69,48 @@ def to_channels(samples: np.ndarray, names: Sequence[str], wanted: Wanted, is_so
     raise InputError(f"has {plural(samples.shape[1], 'channel')}, not {channels}{known}; choose them with --columns")
 
 
-def read_clips(files: list[Path], wanted: Wanted) -> Recordings:
-    """A recording from each file, at the model's rate and channels, or else at those usual among them."""
+def read_clips(files: list[Path], wanted: Wanted, notes: list[str] | None = None) -> Recordings:
+    """A recording from each file, at the model's rate and channels, or else at those usual among them.
+
+    What is left out is added to `notes`.
+    """
     if not files:
         raise InputError("has no recordings; give sound files, sensor tables or .npy arrays")
     wanted.check_takes_recordings()
-    first = _read(files[0], wanted)
-    wanted = wanted if wanted.shape else replace(wanted, features=first.names)
-    clips = [first, *(_read(file, wanted) for file in files[1:])]
+    notes = [] if notes is None else notes
+    clips = [_read(file, wanted) for file in files]
+    if not wanted.shape:
+        # A channel that is quiet in one file passes there for a flag, unless it is asked for.
+        wanted = replace(wanted, features=max((clip.names for clip in clips), key=len))
+        for index, clip in enumerate(clips):
+            clips[index] = _read(files[index], wanted) if clip.names not in ((), wanted.features) else clip
+        wanted = replace(wanted, features=_shared_names(wanted.features, files, clips, notes))
+    if unused := clips[0].unused:
+        notes.append(f"left out the channels at other rates, {listed([*map(repr, unused)])} (see --columns)")
     rates = [clip.sample_rate for clip in clips if clip.sample_rate]
     rate = wanted.sample_rate or median_low(rates or [UNKNOWN_RATE])
-    wanted = replace(wanted, shape=wanted.shape or (min(clip.samples.shape[1] for clip in clips),))
+    wanted = replace(
+        wanted, shape=wanted.shape or (len(wanted.features) or min(clip.samples.shape[1] for clip in clips),)
+    )
     alike = []
     for file, clip in zip(files, clips, strict=True):
         with naming(file):
             samples, own = to_channels(clip.samples, clip.names, wanted, clip.is_sound), clip.sample_rate or rate
             alike.append(samples if abs(own / rate - 1) < _SAME_RATE else resampled(samples, own, rate))
     return as_recordings(Recordings(alike, rate, wanted.features or None), rate)
+
+
+def _shared_names(fullest: tuple[str, ...], files: list[Path], clips: list[_Clip], notes: list[str]) -> tuple[str, ...]:
+    """The tables' channels, less any that are empty or absent in another. Renamed ones go by their order."""
+    names = fullest
+    for file, clip in zip(files, clips, strict=True):
+        own = {name.casefold() for name in clip.names}
+        shared = tuple(name for name in names if name.casefold() in own)
+        if shared and len(shared) < len(names) and own < {name.casefold() for name in fullest}:
+            lacking = listed([repr(name) for name in names if name not in shared])
+            notes.append(f"left out {lacking}, since {printable(file)} has no numbers there")
+            names = shared
+    return names
 
 
 def from_windows(windows: np.ndarray, wanted: Wanted) -> Recordings:
@@ -100,7 +127,7 @@ def read_labelled_log(path: Path, wanted: Wanted) -> Dataset:
         with open_recording(path, wanted) as source:
             signals = tuple(name for name in source.names if name != heading)
         wanted = replace(wanted, reading=replace(wanted.reading, columns=wanted.reading.columns or signals or None))
-    log = read_clips([path], wanted)
+    log = read_clips([path], wanted, notes)
     changes = np.flatnonzero(labels[1:] != labels[:-1]) + 1
     clips = np.split(log.clips[0], changes * len(log.clips[0]) // len(labels))
     notes.append("each run of one label is a recording")
@@ -109,8 +136,11 @@ def read_labelled_log(path: Path, wanted: Wanted) -> Dataset:
 
 def _read(path: Path, wanted: Wanted) -> _Clip:
     with open_recording(path, wanted) as source:
+        if (source.frames or 0) * len(source.names) > 2 * MAX_CLIP_SAMPLES:  # the length may be an estimate
+            raise InputError(f"has over {MAX_CLIP_SAMPLES:,} samples, the limit for a recording; cut it up")
         if not len(samples := source.read()):
             raise InputError("has no samples; record it again, or remove it")
         named = not all(name.startswith(("channel ", "column ")) for name in source.names)
-        names = tuple(source.names) if named else ()
-        return _Clip(samples, source.sample_rate, names, isinstance(source, sound.SoundSource))
+        names = tuple(source.names) if named and len(set(source.names)) == len(source.names) else ()
+        unused = [name for other in source.others for name in other.names]
+        return _Clip(samples, source.sample_rate, names, isinstance(source, sound.SoundSource), unused)

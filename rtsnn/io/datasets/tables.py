@@ -9,16 +9,17 @@ import numpy as np
 
 from rtsnn.errors import InputError
 from rtsnn.io.datasets.dataset import Dataset, NoLabelsError, Wanted
-from rtsnn.io.formats.tables.loaded import LoadedTable
+from rtsnn.io.datasets.loaded import LoadedTable
 from rtsnn.memory.examples import Examples
 
 _LABEL_NAMES = ("label", "labels", "class", "target", "category", "species")
-_ROW_NUMBER_NAMES = r"(?i)id|.*[ _]id|index|row|no\.?|#|unnamed: 0|column 1"
+_ROW_NUMBER_NAMES = r"(?i)id|.*[ _]id|index|row|no\.?|#|unnamed: 0|column \d+"
 _MOST_CATEGORIES = 30
+_PLAIN_NUMBER = re.compile(r"[-+]?(?:0|[1-9]\d{0,14})(?:[.,]0*|\.\d+e[-+]\d+)?")  # 007 and 10 mg are names
 
 
 def read_labelled(path: Path, wanted: Wanted) -> Dataset:
-    table = _read(path, wanted)
+    table = LoadedTable(path, wanted.reading)
     label = _label_column(table, wanted)
     examples, unused = _features(table, wanted, label)
     labels, notes = _labels(table, label, wanted)
@@ -29,23 +30,16 @@ def read_labelled(path: Path, wanted: Wanted) -> Dataset:
 
 def read_unlabelled(path: Path, wanted: Wanted) -> tuple[list[int], Examples]:
     """The line number and the features of each row."""
-    table = _read(path, wanted)
+    table = LoadedTable(path, wanted.reading)
     label = table.find(wanted.label)[0] if wanted.label else _named_label(table)
     return table.lines.tolist(), _features(table, wanted, label)[0]
 
 
 def read_labels(path: Path, wanted: Wanted) -> tuple[str, np.ndarray, list[str]]:
     """The name of the label column, each row's label, and notes for the user."""
-    table = _read(path, wanted)
+    table = LoadedTable(path, wanted.reading)
     label = _label_column(table, wanted)
     return table.names[label], *_labels(table, label, wanted)
-
-
-def _read(path: Path, wanted: Wanted) -> LoadedTable:
-    table = LoadedTable(path, wanted.reading.separator)
-    if not len(table.lines):
-        raise InputError("has no rows; give one example a row")
-    return table
 
 
 def _named_label(table: LoadedTable) -> int | None:
@@ -82,8 +76,11 @@ def _labels(table: LoadedTable, column: int, wanted: Wanted) -> tuple[np.ndarray
         raise InputError(
             f"{table.names[column]!r} differs in most rows, so it is no label; choose another with --label"
         )
-    notes = [f"labels are from {table.names[column]!r}"]
-    if column in table.numeric and np.all((numbers := table.values[column]) == np.rint(numbers)):
+    notes = [*table.notes, f"labels are from {table.names[column]!r}"]
+    if garbled := next((text for text in set(texts) if re.search(r"\\x[89a-f][0-9a-f]", text)), None):
+        raise InputError(f"the label {garbled} is not in the encoding of the rest; name the right one with --encoding")
+    numbers = table.values[column]
+    if all(map(_PLAIN_NUMBER.fullmatch, set(texts))) and np.all(numbers == np.rint(numbers)):
         return numbers, notes
     respelt = _respellings(texts, wanted)
     notes += [f"{text!r} is read as {spelling!r}" for text, spelling in respelt.items()]
@@ -129,7 +126,7 @@ def _features(table: LoadedTable, wanted: Wanted, label: int | None) -> tuple[Ex
 
 
 def _feature(table: LoadedTable, name: str) -> np.ndarray:
-    heading, is_word, word = (name, "", "") if name in table.names else name.partition("=")
+    heading, is_word, word = (name, "", "") if name in table.places else name.partition("=")
     try:
         column = table.find(heading)[0]
     except InputError:
@@ -144,7 +141,8 @@ def _is_word(table: LoadedTable, column: int, word: str) -> np.ndarray:
 def _numbers(table: LoadedTable, column: int) -> np.ndarray:
     numbers = table.values[column] if column in table.numeric else np.full(len(table.lines), np.nan)
     if len(holes := np.flatnonzero(~np.isfinite(numbers))):
-        place = f"line {table.lines[holes[0]]} has no number in {table.names[column]!r}"
+        cell = table.texts(column)[holes[0]][:40]
+        place = f"line {table.lines[holes[0]]} has no number in {table.names[column]!r}" + (cell and f", but {cell!r}")
         raise InputError(f"{place}; fill it in, remove the row, or train on other --columns")
     return numbers
 

@@ -6,9 +6,6 @@ Arrow's own converters import pandas wherever it is installed, which takes longe
 import numpy as np
 import pyarrow as pa
 
-EMPTY = pa.Array.from_buffers(pa.string(), 1, [None, pa.py_buffer(bytes(8)), pa.py_buffer(b"")])[0]
-NULL = pa.nulls(1, pa.string())[0]
-
 
 def from_numpy(values: np.ndarray) -> pa.Array:
     data = np.packbits(values, bitorder="little") if values.dtype == bool else np.ascontiguousarray(values)
@@ -27,6 +24,28 @@ def to_mask(array: pa.Array) -> np.ndarray:
     return to_floats(array) == 1
 
 
+def from_texts(texts: list[str]) -> pa.Array:
+    encoded = [text.encode(errors="backslashreplace") for text in texts]
+    buffers = [None, pa.py_buffer(np.cumsum([0, *map(len, encoded)], dtype=np.int32)), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.string(), len(texts), buffers)
+
+
+def to_texts(array: pa.Array) -> list[str]:
+    """Values of any type, with "" for null."""
+    array = array.cast(pa.string()) if pa.types.is_temporal(array.type) else plain(array)
+    if is_text(array.type):
+        return [(cell or b"").decode(errors="backslashreplace") for cell in array.cast(pa.binary()).to_pylist()]
+    return ["" if cell is None else str(cell) for cell in array.to_pylist()]
+
+
+def plain(array: pa.Array) -> pa.Array:
+    return array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
+
+
 def lengths(texts: pa.Array) -> np.ndarray:
     """In bytes."""
     return np.diff(_offsets(texts))
@@ -40,3 +59,6 @@ def joined(texts: pa.Array) -> memoryview:
 
 def _offsets(texts: pa.Array) -> np.ndarray:
     return np.frombuffer(texts.buffers()[1], np.int32, len(texts) + 1, 4 * texts.offset)
+
+
+EMPTY, NULL = from_texts([""])[0], pa.nulls(1, pa.string())[0]

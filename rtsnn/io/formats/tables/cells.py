@@ -50,6 +50,11 @@ class Cells:
         """A copy of the cells, row after row."""
         return pc.take(self._pieces(), arrow.from_numpy(np.arange(0, 2 * self.starts.size, 2)), boundscheck=False)
 
+    def texts(self) -> pa.Array:
+        """The cells without their padding and quotes."""
+        texts = self.trimmed().array()
+        return pc.replace_substring(texts, '""', '"') if b'"' in self.text else texts
+
     def contain(self, pattern: str) -> np.ndarray:
         return arrow.to_mask(pc.match_substring_regex(self.array(), pattern)).reshape(self.starts.shape)
 

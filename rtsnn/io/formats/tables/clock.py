@@ -1,96 +1,33 @@
-"""The sample rate that a table states or implies, and the gaps in its time column."""
+"""The sample rate that a time column implies, and its gaps."""
 
-import re
-import unicodedata
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Self
 
 import numpy as np
 
-from rtsnn.io.formats.tables.cells import cell_text
-from rtsnn.io.formats.tables.columns import Column
+from rtsnn.columns import TIME_UNITS, Series
 from rtsnn.io.formats.tables.dates import DAY_S
-from rtsnn.io.formats.tables.layout import Layout
-from rtsnn.io.formats.tables.numbers import NumberFormat
-from rtsnn.io.formats.tables.rows import Rows
-from rtsnn.io.reading import TIME_UNITS
 
-_UNIT_WORDS = {
-    "ns": "ns|nanos|nanoseconds?|nsec",
-    "us": "us|μs|micros|microseconds?|usec",
-    "ms": "ms|millis|milliseconds?|msec",
-    "s": "s|secs?|seconds?",
-    "min": "min|mins|minutes",
-    "h": "h|hrs?|hours",
-    "d": "d|days",
-}
-_NUMBER = r"(?P<number>\d+(?:[.,]\d+)?(?:e[-+]?\d+)?)"
-_STATED_RATE = re.compile(
-    rf"(?:\bsampl\w*[ _]?(?:rate|freq\w*)|^\W*(?:rate|fs|srate))[\W_]*(?P<before>[kmg]?(?:hz|sa?/s|sps))?\W*{_NUMBER}"
-    r"\s*(?P<after>[kmg]?(?:hz|sa?/s|sps))?"
-)
-_STATED_STEP = re.compile(
-    r"(?:\b(?:sampl\w*|time)[ _]?(?:interval|period|step|increment)|^\W*(?:x?increment|interval|delta[ _]?[xt]|dt))"
-    rf"[\W_]*(?P<before>[nuμm]?s\b)?\W*{_NUMBER}\s*(?P<after>[nuμm]?s\b|min)?"
-)
 _LOGGING_INTERVALS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600)
+_PERIODS = (3600, DAY_S, 2**16, 2**24, 2**32)  # after which stopwatches, times of day and timers start again
 _BUNCHES = 4  # fewer long steps than this are gaps
 _RUN = 32  # rows over which jitter and rounded times average out
 
 
-def words_of(name: str) -> str:
-    """A name in lower case, with spaces between its words: "Time_ms" and "timeMs" give "time ms"."""
-    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", unicodedata.normalize("NFKC", name))
-    return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
-
-
-def stated_unit(column: Column) -> str | None:
-    """The unit of time in a column's heading, units row or cells."""
-    heading = unicodedata.normalize("NFKC", column.heading)
-    if bracketed := re.search(r"[(\[](.*)[)\]]", heading):
-        suffix = bracketed[1].strip().lower()
-    else:
-        # "t/s" and "time_ms" end in a unit of time; "m/s" does not, and a lone "h" is a name.
-        is_rate = "/" in heading and not re.match("(?i)t|zeit", heading)
-        suffix = "" if is_rate or len(heading) == 1 else words_of(heading).rpartition(" ")[2]
-    in_cells = column.format.unit if isinstance(column.format, NumberFormat) else ""
-    for text in (words_of(in_cells or column.unit), suffix):
-        for unit, spellings in _UNIT_WORDS.items():
-            if re.fullmatch(spellings, text):
-                return unit
-    return None
-
-
-def epoch_unit(times: np.ndarray) -> str | None:
-    """The unit in which these are times since 1970, between the years 2000 and 2100."""
-    middle = np.median(times) if len(times) else 0
-    return next((unit for unit in ("s", "ms", "us", "ns") if 9.5e8 < middle * TIME_UNITS[unit] < 4.1e9), None)
-
-
-def likely_unit(column: Column, times: np.ndarray, step: float) -> str:
-    """The unit of a clock that does not say: fractions are of a second, and whole steps are a guess."""
+def likely_unit(series: Series, step: float, stated_rate: float | None) -> tuple[str | None, bool]:
+    """The unit of a clock that does not say, and whether that is a guess: the one that gives a likely rate."""
+    if stated_rate:
+        return next(
+            (unit for unit, size in TIME_UNITS.items() if abs(step * size * stated_rate - 1) < 0.05), None
+        ), False
+    assert series.values is not None
     round_interval = np.isclose(step * DAY_S, _LOGGING_INTERVALS_S, rtol=0.01).any()
-    if 36_526 < np.median(times) < 73_050 and (round_interval or "date" in words_of(column.heading)):
-        return "d"  # a spreadsheet's serial dates, from 2000 to 2100
-    return "s" if step <= 1 or step % 60 == 0 else "ms"
-
-
-def stated_rate(layout: Layout) -> float | None:
-    """A rate or an interval in the preamble: a label, with its number beside or below it."""
-    rows = [list(map(cell_text, cells)) for cells in Rows.split(layout.preamble, layout.separator)]
-    phrases = [" ".join(row[index : index + 4]) for row in rows for index in range(len(row))]
-    phrases += [f"{label} {value}" for row, below in pairwise(rows) for label, value in zip(row, below, strict=False)]
-    for phrase in (unicodedata.normalize("NFKC", phrase).lower() for phrase in phrases):
-        if (found := _STATED_RATE.search(phrase) or _STATED_STEP.search(phrase)) is None:
-            continue
-        number, unit = float(found["number"].replace(",", ".")), found["after"] or found["before"] or "s"
-        if not 0 < number < np.inf:
-            continue
-        if found.re is _STATED_RATE:
-            return number * {"k": 1e3, "m": 1e6, "g": 1e9}.get(unit[0], 1)
-        return 1 / (number * TIME_UNITS[unit.replace("μ", "u")])
-    return None
+    if 36_526 < np.median(series.values) < 73_050 and (round_interval or "date" in series.words):
+        return "d", True  # a spreadsheet's serial dates, from 2000 to 2100
+    if step <= 1 or (step % 60 == 0 and step <= 3600) or step == DAY_S:
+        return "s", step >= 1
+    is_round_ms = np.isclose(step / 1000, (2, 2.5, 3, 5, 15, 30, 60, 120, 300, 600, 900), rtol=0.01).any()
+    return "ms" if step < 1500 or is_round_ms else "us" if step < 2e6 else "ns", True
 
 
 @dataclass
@@ -101,31 +38,30 @@ class Clock:
     """From one sample to the next; negative if the newest row comes first."""
     longest: float
     """The longest step that is still jitter, in steps."""
-    daily: bool = False
-    """Whether it is a time of day, which starts again at midnight."""
     _last: float = np.nan
     _rows_since: int = 0
 
     @classmethod
-    def fitting(cls, times: np.ndarray, daily: bool) -> Self | None:
+    def fitting(cls, times: np.ndarray) -> Self | None:
         """The clock of some times, or None if they do not advance."""
         steps = np.diff(times)
         steps = steps[np.isfinite(steps)]
-        direction = np.sign(np.sign(steps).sum())
-        if direction == 0:
+        if not steps.any():
             return None
+        direction = np.sign(np.sign(steps).sum()) or 1
         steps = steps * direction
         typical = float(np.median(steps))
-        usual = _median_over_runs(steps[steps >= 0])
+        usual = float(np.median(_runs(steps if len(steps) > 4 * _RUN else steps[steps >= 0]).mean(axis=1)))
         if typical <= 0 or (usual > 2 * typical and np.count_nonzero(steps > usual) >= _BUNCHES):
             # Rows stamped in bunches, by a coarse clock or as packets arrive: the long steps are no gaps.
-            tick = float(np.median(steps[steps > 2 * max(typical, 0)]))
-            step = float(steps[(steps >= 0) & (steps <= 1.75 * tick)].mean())
-            return cls(direction * step, 1.75 * tick / step, daily)
-        short, long = np.percentile(steps, [25, 75])
-        longest = max(1.75 * typical, long + 3 * (long - short))
-        step = _median_over_runs(steps[np.abs(steps) <= longest])
-        return cls(direction * step, longest / step, daily)
+            jitter = longest = 1.75 * float(np.median(steps[steps > 2 * max(typical, 0)]))
+        else:
+            (short, long), jitter = np.percentile(steps, [25, 75]), _made_up(steps, min(typical, usual))
+            longest = max(1.75 * typical, long + 3 * (long - short), typical + 2 * jitter)
+        kept = steps[np.abs(steps) <= longest]
+        fitted = jitter > typical and len(kept) > _RUN
+        step = np.polyfit(np.arange(len(kept)), kept.cumsum(), 1)[0] if fitted else np.median(_runs(kept).mean(axis=1))
+        return cls(float(direction * step), float(longest / step)) if step > 0 else None
 
     def gaps(self, times: np.ndarray) -> np.ndarray | None:
         """How many frames were lost before each of these rows, or None if none was."""
@@ -134,15 +70,16 @@ class Clock:
             self._last, self._rows_since = times[-1], 0
             return None
         (stamped,) = np.nonzero(np.isfinite(times))
-        elapsed = np.diff(times[stamped], prepend=self._last)
-        if self.daily:
-            elapsed = (elapsed + DAY_S / 2) % DAY_S - DAY_S / 2
+        elapsed = np.diff(times[stamped], prepend=self._last) / self.step
+        for period in np.divide(_PERIODS, abs(self.step)):
+            wrapped = (elapsed < -self.longest) & (np.abs(elapsed + period) <= max(self.longest, min(_RUN, period / 8)))
+            elapsed[wrapped] += period
         # Rows without a time take up their usual share of it.
-        steps = elapsed / self.step - (np.diff(stamped, prepend=-1 - self._rows_since) - 1)
+        steps = elapsed - (np.diff(stamped, prepend=-1 - self._rows_since) - 1)
         self._rows_since += len(times)
         if len(stamped):
             self._last, self._rows_since = times[stamped[-1]], len(times) - 1 - stamped[-1]
-        lost, back = steps > self.longest, elapsed / self.step < -self.longest
+        lost, back = steps > self.longest, elapsed < -self.longest
         if not (lost.any() or back.any()):
             return None
         gaps = np.zeros(len(times))
@@ -150,6 +87,13 @@ class Clock:
         return gaps
 
 
-def _median_over_runs(steps: np.ndarray) -> float:
+def _runs(steps: np.ndarray) -> np.ndarray:
     run = min(_RUN, len(steps))
-    return float(np.median(steps[: len(steps) // run * run].reshape(-1, run).mean(axis=1)))
+    return steps[: len(steps) // run * run].reshape(-1, run)
+
+
+def _made_up(steps: np.ndarray, step: float) -> float:
+    """The time that the clock makes up in the worst tenth of its runs. That is jitter: a lost row is never made up."""
+    lateness = np.cumsum(np.pad(_runs(steps) - step, [(0, 0), (1, 0)]), axis=1)
+    falls = np.sort((np.maximum.accumulate(lateness, axis=1) - lateness).max(axis=1))
+    return float(falls[-max(len(falls) // 10, _BUNCHES)]) if len(falls) >= _BUNCHES else 0.0

@@ -1,18 +1,15 @@
 """What each column of a table is called, and whether it holds numbers, dates or text."""
 
-import re
-import unicodedata
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 
 import numpy as np
 import pyarrow.compute as pc
 
-from rtsnn.io.formats.tables.cells import Cells, cell_text
+from rtsnn.io.formats.tables.cells import Cells
 from rtsnn.io.formats.tables.dates import STAMP, DateFormat
-from rtsnn.io.formats.tables.layout import Layout
-from rtsnn.io.formats.tables.numbers import ABSENT, LABEL, UNIT, NumberFormat, number_pattern
+from rtsnn.io.formats.tables.numbers import ABSENT, UNIT, NumberFormat, number_pattern
 
 _CELLS_POLLED = 400
 
@@ -22,9 +19,13 @@ class Column:
     index: int
     heading: str
     """Empty if the table does not name it."""
-    unit: str
     format: NumberFormat | DateFormat | None
     """None for text."""
+    integral: bool = False
+    """Whether it is stored as integers."""
+    unit: str = ""
+    stated_rate: float | None = None
+    """If the header gives it one of its own."""
 
     def __str__(self) -> str:
         return repr(self.heading) if self.heading else self.name
@@ -38,21 +39,36 @@ class Column:
         return isinstance(self.format, NumberFormat)
 
     @property
-    def bare_name(self) -> str:
-        """The heading without a unit in brackets."""
-        return re.sub(r"\s*[(\[].*[)\]]$", "", unicodedata.normalize("NFKC", self.heading))
+    def decimal(self) -> str:
+        return self.format.decimal if isinstance(self.format, NumberFormat) else "."
 
 
-def describe_columns(grid: Cells, layout: Layout) -> list[Column]:
+def describe_columns(grid: Cells, headings: Sequence[str], separator: bytes = b",") -> list[Column]:
     polled = _poll(grid).trimmed()
-    spellings = [NumberFormat(mark) for mark in _decimal_marks(polled, layout.separator)]
-    are_usual = np.isfinite(spellings[0].read(polled)).sum(axis=0) > 0.95 * len(polled)
-    formats = [spellings[0] if usual else _format(grid[:, index], spellings) for index, usual in enumerate(are_usual)]
-    names = layout.names or list(map(_label, polled[0].tolist()))
-    if len(names) == layout.width - 1 and _names_rows(polled[polled[:, -1].lengths > 0, 0]):
-        names = ["", *names]  # R leaves its column of row names out of the header
-    headings, units = (chain(texts, [""] * layout.width) for texts in (names, layout.units))
-    return [Column(index, next(headings), next(units), found) for index, found in enumerate(formats)]
+    spellings = [NumberFormat(mark) for mark in _decimal_marks(polled, separator)]
+    values = spellings[0].read(polled)
+    are_usual = np.isfinite(values).sum(axis=0) > 0.95 * len(polled)
+    integral = ~(np.abs(values - np.rint(values)) > 0).any(axis=0)
+    integral[integral] = ~polled[:, integral].contain(r"[.,]|\d[eE]").any(axis=0)
+    return [
+        Column(index, heading, spellings[0] if usual else _format(grid[:, index], spellings), bool(integral[index]))
+        for index, (heading, usual) in enumerate(zip(headings, are_usual, strict=True))
+    ]
+
+
+def read_values(grid: Cells, columns: list[Column]) -> np.ndarray:
+    """Columns of one format are read together, so that a wide table costs no more than a long one."""
+    by_format: dict[NumberFormat | DateFormat, list[int]] = {}
+    for place, column in enumerate(columns):
+        if column.format:
+            by_format.setdefault(column.format, []).append(place)
+    parts = [(form.read(grid.take(places, axis=1)), places) for form, places in by_format.items()]
+    if parts and parts[0][0].shape == grid.starts.shape:
+        return parts[0][0]
+    values = np.full(grid.starts.shape, np.nan)
+    for part, places in parts:
+        values[:, places] = part
+    return values
 
 
 def _poll(cells: Cells) -> Cells:
@@ -84,13 +100,3 @@ def _format(column: Cells, spellings: list[NumberFormat]) -> NumberFormat | Date
     units = pc.extract_regex(filled.array(), f"^{number_pattern(numbers.decimal)}(?P<unit>{UNIT})$").flatten()[0]
     commonest = Counter(units.drop_null().to_pylist()).most_common(1)
     return replace(numbers, unit=commonest[0][0]) if commonest and 2 * commonest[0][1] > len(filled) else None
-
-
-def _label(cell: bytes) -> str:
-    found = re.match(LABEL, cell_text(cell))
-    return found[0].rstrip(" :=") if found else ""
-
-
-def _names_rows(cells: Cells) -> bool:
-    """Whether nearly all are distinct, and are whole numbers or words."""
-    return len(set(cells[cells.contain(r"^\d+$|[A-Za-z]")].tolist())) > 0.9 * len(cells)

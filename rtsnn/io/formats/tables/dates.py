@@ -14,7 +14,7 @@ DAY_S = 86_400
 
 _DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d\d(?:\d\d)?|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d\d?,? \d{4}"
 _CLOCK = (
-    r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,:]\d+)?))? ?(?P<half>[AaPp][Mm])?"
+    r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,:]\d+)?)|(?P<lap>\.\d+))? ?(?P<half>[AaPp][Mm])?"
     r" ?(?:[A-Z]{1,4})?(?:(?P<zone_hour>[+-]\d\d):?(?P<zone_minute>\d\d)?)?"
 )
 STAMP = rf"\[?(?P<date>{_DATE})?(?:,? +|[T_])?(?:{_CLOCK})?\]?"
@@ -52,14 +52,15 @@ class DateFormat:
 
     def _seconds(self, cells: Cells) -> np.ndarray:
         parts = _parts(cells)
-        hour, minute, second, zone_hour, zone_minute = (
-            _field(parts[name]) for name in ("hour", "minute", "second", "zone_hour", "zone_minute")
+        hour, minute, second, lap, zone_hour, zone_minute = (
+            _field(parts[name]) for name in ("hour", "minute", "second", "lap", "zone_hour", "zone_minute")
         )
         twelve_hour = arrow.lengths(parts["half"]) > 0
         afternoon = arrow.to_mask(pc.starts_with(pc.ascii_lower(parts["half"]), "p"))
         hour = np.where(twelve_hour, hour % 12 + 12 * afternoon, hour)
         zone = np.nan_to_num(zone_hour) * 3600 + np.copysign(np.nan_to_num(zone_minute), zone_hour) * 60
         clock = hour * 3600 + minute * 60 + np.nan_to_num(second) - zone
+        clock = np.where(np.isnan(lap), clock, clock / 60 + lap)  # a stopwatch's 12:34.5 is in minutes and seconds
         dated = arrow.lengths(parts["date"]) > 0
         return np.where(dated, _midnights(parts["date"], self.order) + np.nan_to_num(clock), clock)
 

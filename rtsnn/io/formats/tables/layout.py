@@ -25,22 +25,24 @@ _SPREADSHEET_ERROR = r"#(?:N/A|[A-Z/0]+[!?])"
 _SEPARATORS = (b",", b"\t", b";", b"|", BLANKS)
 _BLANKS_HANDICAP = 0.6  # blanks also part the words of a text cell, so they must explain clearly more
 _LINES_POLLED = 48
-_LINES_AHEAD = 3
+_LINES_AHEAD, _HEADER_LINES, _LEAST_MARKED = 3, 4, 8
+LINES_OF_SETTINGS = 64
 _ONES = bytes.maketrans(b"23456789", b"11111111")
 _UNIT_NAME = re.compile(
-    r"[\[(].*[\])]|.*[/°%^²].*|[-1]|(?i:[pnuµμmckh]?(?:s|sec|v|a|g|m|n|t|w|pa|hz|bar|ohm)|[cfk]|deg\w*|rad|rpm|lux|ppm"
+    r"[\[(].*[\])]|[^\[(]*[/°%^²].*|[-1]|(?i:[pnuµμmckh]?(?:s|sec|v|a|g|m|n|t|w|pa|hz|bar|ohm)|[cfk]|deg.*|celsius|rad|rpm|lux|ppm"
     r"|db|psi|min|h|(?:milli|micro)?(?:volt|amp|second)s?|counts?|units?)"
 )
 
 
 class Kind(Enum):
     ABSENT = re.compile(ABSENT)
-    NUMBER = re.compile(f"(?:{number_pattern('.')}|{number_pattern(',')})(?:{UNIT})?", re.ASCII)
+    NUMBER = re.compile(f"{number_pattern('.')}|{number_pattern(',')}", re.ASCII)
+    QUANTITY = re.compile(f"(?:{NUMBER.pattern}){UNIT}", re.ASCII)
     STAMP = re.compile(STAMP, re.ASCII)
     WORD = re.compile(".*", re.DOTALL)
 
 
-_VALUES = (Kind.NUMBER, Kind.STAMP)
+_VALUES = (Kind.NUMBER, Kind.QUANTITY, Kind.STAMP)
 
 Shape = tuple[tuple[int, Kind], ...]
 """Which columns of a line hold numbers or dates."""
@@ -74,14 +76,12 @@ def find_layout(head: bytes, separator: bytes | None = None) -> Layout:
         shapes[_shape(cells)] += position**2
     del shapes[()]
     if not shapes:
-        raise NoSamplesError(
-            "found no rows of numbers; check the export, or name an unusual separator with --separator"
-        )
+        raise NoSamplesError("found no rows of numbers; check the export, or name its separator with --separator")
     shape = shapes.most_common(1)[0][0]
 
-    first = _first_sample(rows, shape)
-    widths = sorted(len(cells) for cells in polled if _fits(cells, shape))
-    width = widths[len(widths) * 9 // 10]
+    samples = [cells for cells in polled if _fits(cells, shape)]
+    first = _first_sample(rows, shape, samples)
+    width = sorted(map(len, samples))[len(samples) * 9 // 10]
     names, units = _header([rows.line(row) for row in range(first)], shape, chosen, width)
     if separator is None and chosen == b"," and width == 2 and len(names) == 1:
         _check_not_one_number([b",".join(cells) for cells in polled])
@@ -115,7 +115,10 @@ def _poll(rows: Rows) -> list[list[bytes]]:
     """A spread of the rows that might be samples, ending with the last."""
     (filled,) = np.nonzero(rows.widths)
     lines = rows.beyond(0, filled)
-    hopeful = filled[lines.contain(r"\d") & ~are_comments(lines)]
+    digits, comments = lines.contain(r"\d"), are_comments(lines)
+    if len(comments) >= _LEAST_MARKED and comments[-_LEAST_MARKED:].all() and (digits & ~comments).sum() <= 1:
+        comments[:] = False  # every row starts with a label such as #ff0000
+    hopeful = filled[digits & ~comments]
     return [rows[row] for row in hopeful[:: -max(len(hopeful) // _LINES_POLLED, 1)][::-1]]
 
 
@@ -132,7 +135,7 @@ def _digits(cells: Iterable[bytes]) -> int:
 
 
 def _check_not_one_number(lines: list[bytes]) -> None:
-    if all(_kind(line) == Kind.NUMBER for line in lines[1:]):
+    if all(_kind(line) in (Kind.NUMBER, Kind.QUANTITY) for line in lines[1:]):
         raise InputError(
             f"{cell_text(lines[-1])!r} may be one number or two; pass --separator ';' for one with a decimal comma, "
             "or --separator ',' for two"
@@ -141,10 +144,12 @@ def _check_not_one_number(lines: list[bytes]) -> None:
 
 def _fits(cells: list[bytes], shape: Shape) -> bool:
     """Whether a line is a row of samples: it may have holes, but does not start with a word."""
-    if len(cells) <= shape[-1][0] or _is_comment(cells):
+    if len(cells) <= shape[-1][0]:
         return False
     found = [_kind(cells[index]) for index, _ in shape]
     agreeing = sum(kind == wanted for kind, (_, wanted) in zip(found, shape, strict=True))
+    if _is_comment(cells):  # unless the mark starts a label
+        return shape[0][0] > 0 and agreeing == len(shape) and bool(re.fullmatch(r"\S+", cell_text(cells[0])))
     if found[0] == Kind.WORD and not any(map(str.isdecimal, cell_text(cells[shape[0][0]]))):
         return False
     if found[0] not in (shape[0][1], Kind.ABSENT):
@@ -152,14 +157,31 @@ def _fits(cells: list[bytes], shape: Shape) -> bool:
     return agreeing >= found.count(Kind.WORD) and (agreeing > 0 or all(cell_text(cells[index]) for index, _ in shape))
 
 
-def _first_sample(rows: Rows, shape: Shape) -> int:
+def _first_sample(rows: Rows, shape: Shape, samples: list[list[bytes]]) -> int:
+    """The first row that fits, with no heading just below it; or well below, if it has a caption and samples do not."""
+    has_margin = 2 * sum(not cell_text(cells[0]) for cells in samples) > len(samples)
+    seen = set()
     for row, cells in enumerate(rows):
+        seen.add(rows.line(row))
         if not _fits(cells, shape) or not re.search(rb"\w", rows.line(row)):
             continue
-        ahead = [rows[later] for later in range(row + 1, len(rows))[:_LINES_AHEAD]]
+        reach = LINES_OF_SETTINGS if has_margin and _kind(cells[0]) == Kind.WORD else _LINES_AHEAD
+        ahead = [rows[later] for later in range(row + 1, len(rows))[:reach] if rows.line(later) not in seen]
         if not any(_is_heading(later, shape) and not _is_comment(later) for later in ahead):
+            while row and _is_spoilt(rows[row - 1], shape, samples):
+                row, ahead = row - 1, []
             return row + (bool(ahead) and _numbers_columns(cells, ahead, shape))
     raise NoSamplesError("found no block of samples; if it is a table, name its separator with --separator")
+
+
+def _is_spoilt(cells: list[bytes], shape: Shape, samples: list[list[bytes]]) -> bool:
+    """Whether a line is no header but a sample with a bad cell: its words recur below, or its value is like <0.5."""
+    if not samples or len(cells) != len(samples[-1]) or _is_comment(cells):
+        return False
+    bad = [cell_text(cells[index]) for index, wanted in shape if _kind(cells[index]) not in (wanted, Kind.ABSENT)]
+    words = [index for index, cell in enumerate(cells) if _kind(cell) == Kind.WORD and index not in dict(shape)]
+    recurs = bool(words) and all(any(row[index:][:1] == [cells[index]] for row in samples) for index in words)
+    return len(bad) == 1 and (recurs or bool(re.match(r"[<>~≤≥ ]+-?\d", bad[0])))
 
 
 def _numbers_columns(cells: list[bytes], ahead: list[list[bytes]], shape: Shape) -> bool:
@@ -177,18 +199,24 @@ def _is_heading(cells: list[bytes], shape: Shape) -> bool:
 
 
 def _header(above: list[bytes], shape: Shape, separator: bytes, width: int) -> tuple[list[str], list[str]]:
-    """The names and the units, from the last lines above the samples."""
-    lines = []
-    for line in [line for line in above if re.search(rb"\w", line)][-2:]:
+    """The names and the units, from the last lines above the samples. Lines of rates or notes may follow them."""
+    lines: list[list[bytes]] = [[]]
+    for line in [line for line in above if re.search(rb"\w", line)][-_HEADER_LINES:]:
         bare = re.sub(rf"^\s*{_COMMENT}+\s*(?=\w)".encode(), b"", line)
         cells = next(iter(Rows.split(bare, separator)), [])
         prose = bare != line or separator == BLANKS
         lines.append([] if prose and len(cells) != width else cells)
-    upper, lower = [[], [], *lines][-2:]
-    names = [cell_text(cell) for cell in lower]
-    filled = [names[index] for index, _ in shape if index < len(names) and names[index]]
-    full_above = all(index < len(upper) and _kind(upper[index]) == Kind.WORD for index, _ in shape)
-    if full_above and filled and 2 * sum(bool(_UNIT_NAME.fullmatch(name)) for name in filled) >= len(filled):
-        return [cell_text(cell) for cell in upper], [name.strip("[]()") for name in names]
-    spans_samples = len(names) >= shape[-1][0] and len(filled) >= len(shape) // 2
-    return (names if spans_samples else []), []
+    over = [[cells[index] if index < len(cells) else b"" for index, _ in shape] for cells in lines]
+    # A table's first column often goes unnamed.
+    full = [all(_kind(cell) == Kind.WORD for cell in cells[len(cells) > 1 and not cells[0] :]) for cells in over]
+    last = max((row for row in range(len(lines)) if full[row] and len(lines[row]) >= width - 1), default=len(lines) - 1)
+    for row in range(len(lines) - 1, max(last - 1, 0), -1):
+        filled = [text for text in map(cell_text, over[row]) if text]
+        units = sum(bool(_UNIT_NAME.fullmatch(text)) for text in filled)
+        if full[row - 1] and units and (2 * units >= len(filled) or row < len(lines) - 1):
+            return list(map(cell_text, lines[row - 1])), [cell_text(cell).strip("[]()") for cell in lines[row]]
+    kinds = [_kind(cell) for cell in over[-1]]
+    if full[last] and Kind.NUMBER not in kinds:
+        return list(map(cell_text, lines[last])), []
+    spans_samples = len(lines[-1]) >= shape[-1][0] and len(kinds) - kinds.count(Kind.ABSENT) >= len(shape) // 2
+    return (list(map(cell_text, lines[-1])) if spans_samples else []), []

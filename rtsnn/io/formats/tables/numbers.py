@@ -45,11 +45,12 @@ class NumberFormat:
         return cells.read(pa.float64(), _read_dressed)
 
 
-def rewrite(cells: Cells, values: np.ndarray, commas: np.ndarray) -> list[memoryview]:
-    """The text with a list of its cells given new values. They keep their quotes, padding, labels and units.
+def rewrite(grid: Cells, values: np.ndarray, changed: np.ndarray, marks: list[str]) -> list[memoryview]:
+    """The text with the changed cells given new values. They keep their quotes, padding, labels and units.
 
-    `commas` says which cells get a decimal comma.
+    `marks` has each column's decimal mark.
     """
+    cells, values, commas = grid[changed], values[changed], np.array(marks) == ","
     numbers = cells.trimmed()
     if not numbers.look_bare().all():
         around = f"(?s)^(?P<lead>(?:{LABEL})?).*?(?P<trail>(?:{UNIT})?)$"
@@ -62,7 +63,7 @@ def rewrite(cells: Cells, values: np.ndarray, commas: np.ndarray) -> list[memory
         rounded = np.where(places >= 0, np.rint(values * scale) / scale, np.rint(values / scale) * scale)
     spelt = arrow.from_numpy(np.where(np.isfinite(rounded), rounded, values)).cast(pa.string())
     if commas.any():
-        spelt = pc.if_else(arrow.from_numpy(commas), pc.replace_substring(spelt, ".", ","), spelt)
+        spelt = pc.if_else(arrow.from_numpy(commas[changed.nonzero()[1]]), pc.replace_substring(spelt, ".", ","), spelt)
     return numbers.overwritten(spelt)
 
 

@@ -1,139 +1,84 @@
-"""A table's rows, as blocks of values."""
+"""What a table offers, whatever its format: typed columns, and rows in batches."""
 
-import unicodedata
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from typing import BinaryIO, Self
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, BinaryIO
 
 import numpy as np
+import pyarrow as pa
 
 from rtsnn.errors import InputError
-from rtsnn.io.formats.tables.cells import Cells
-from rtsnn.io.formats.tables.columns import Column, describe_columns
-from rtsnn.io.formats.tables.dates import DateFormat
-from rtsnn.io.formats.tables.layout import are_comments, find_layout
-from rtsnn.io.formats.tables.numbers import ABSENT, NumberFormat
-from rtsnn.io.formats.tables.rows import Rows
-from rtsnn.io.formats.tables.text import file_blocks, survey
+from rtsnn.io.formats.tables import arrow
+from rtsnn.io.formats.tables.columns import Column
+from rtsnn.io.reading import column_finder
 
-_TOTAL = r"(?i:(?:grand )?totals?|sum|mean|average):?"
 _MAX_COLUMNS = 100_000
-_MAX_BATCH_CELLS = 2**22  # a block of short lines in a wide table would otherwise fill the memory
+MAX_BATCH_CELLS = 2**22  # a block of short lines in a wide table would otherwise fill the memory
 
 
 @dataclass(frozen=True)
 class Batch:
-    """A block of text, and those of its rows that are samples."""
+    """A stretch of a file, and those of its rows that are samples."""
 
-    cells: Cells
+    cells: Any
+    """As the format holds them."""
     values: np.ndarray
     """One for each cell; NaN for text."""
     lines: np.ndarray
     """Each sample's line number."""
     strays: np.ndarray
     """The numbers of the lines that are neither samples, comments nor empty."""
+    overfull: Sequence[int] = ()
+    """The numbers of the lines with more cells than the table has columns."""
 
 
-class Table:
-    """A table whose layout and columns are judged from `head`, its first lines, and `excerpts` from further on."""
+Rewrite = Callable[[Batch, np.ndarray, np.ndarray, np.ndarray], None]
+"""Takes a batch, some columns in rising order, their new values, and a mask of those that have changed."""
 
-    def __init__(self, head: bytes, excerpts: Iterable[bytes], blocks: Iterator[bytes], separator: str | None) -> None:
-        """`blocks` yields the whole text, in whole lines."""
-        self.layout = layout = find_layout(head, None if separator is None else separator.encode())
-        if layout.width > _MAX_COLUMNS:
-            raise InputError(f"has {layout.width} columns, and the limit is {_MAX_COLUMNS}; put one sample in each row")
-        self._blocks = blocks
-        texts = [head[len(layout.preamble) :], *excerpts]
-        rows = self._split(b"".join(self._split(text).cells.text if b'"' in text else text for text in texts))
-        self.columns = describe_columns(rows.grid(layout.width), layout)
-        self._valued = [column.index for column in self.columns if column.format]
-        self._by_format: dict[NumberFormat | DateFormat, list[int]] = {}
-        for column in self.columns:
-            if column.format:
-                self._by_format.setdefault(column.format, []).append(column.index)
-        self.preview = self._batch(rows, rows.lines())
-        """Rows from all over the table, in order, by which to judge its columns."""
 
-    @classmethod
-    def from_file(cls, file: BinaryIO, separator: str | None = None) -> Self:
-        head, *excerpts = survey(file)
-        return cls(head, excerpts, file_blocks(file), separator)
+class Table(ABC):
+    columns: list[Column]
+    preview: Batch
+    """Rows from all over the table, in order, by which to judge its columns."""
+    rows: int | None = None
+    """A close estimate; None for a pipe."""
+    size: int | None = None
+    """Unpacked, in bytes; likewise."""
+    is_typed = False
+    """Whether its columns are stored with their types, and not as text."""
+    stated_rate: float | None = None
+    above: Sequence[list[str]] = ()
+    """The cells of each line above the samples."""
+    notes: tuple[str, ...] = ()
+    """What the reader chose for the user."""
 
-    def find(self, name: str) -> list[Column]:
-        """The columns that a user means: by name in any letter case, with or without the unit, or by number from 1."""
-        wanted = name.strip()
-        found = (
-            [column for column in self.columns if column.name == wanted]
-            or [column for column in self.columns if _folded(wanted) in map(_folded, (column.name, column.bare_name))]
-            or [column for column in self.columns if wanted == str(column.index + 1)]
-        )
-        if not found:
-            names = ", ".join(repr(column.name) for column in self.columns[:20])
-            raise InputError(f"has no column {wanted!r}; give a number from 1 to {len(self.columns)} or one of {names}")
-        return found
-
+    @abstractmethod
     def batches(self) -> Iterator[Batch]:
         """Read the table, once."""
-        line, skip, pending = len(self.layout.preamble.splitlines()) + 1, len(self.layout.preamble), b""
-        for block in self._blocks:
-            pending, skip = pending + block[skip:], max(skip - len(block), 0)
-            while rows := self._split(pending):
-                lines = line + rows.lines()
-                yield self._batch(rows, lines)
-                line, pending = lines[-1], pending[len(rows.cells.text) :]
-        if len(pending.splitlines()) > 1:
-            raise InputError(f"line {line} opens a quote that is never closed; close or remove it")
-        if pending:  # the logger stopped in the middle of a quoted cell
-            cells = replace(self.preview.cells[:0], text=pending)
-            yield Batch(cells, self.preview.values[:0], self.preview.lines[:0], np.array([line]))
 
-    def _split(self, text: bytes) -> Rows:
-        rows, most = Rows.split(text, self.layout.separator), _MAX_BATCH_CELLS // self.layout.width
-        return rows if len(rows) <= most else Rows.split(text[: rows.start(most)], self.layout.separator)
+    @abstractmethod
+    def array(self, batch: Batch, column: Column) -> pa.Array:
+        """A column as it is stored, which in a file of text is as strings."""
 
-    def _batch(self, rows: Rows, lines: np.ndarray) -> Batch:
-        width, widths, lines = self.layout.width, rows.widths, lines[:-1]
-        grid = rows.grid(width)
-        values = self._read(grid)
-        unread = np.isnan(values if len(self._valued) == width else values.take(self._valued, axis=1))
-        is_stray, is_blank = np.zeros((2, len(rows)), bool)
-        if len(long := np.flatnonzero(widths > width)):
-            is_stray[long] = rows.beyond(width, long).contain(r"^\W*\d")
-        if len(holed := np.unique(np.flatnonzero(unread) // len(self._valued))):
-            is_blank[holed], is_stray[holed] = self._sort_rows(
-                grid[holed], widths[holed], unread[holed], is_stray[holed]
-            )
-        if not (is_blank | is_stray).any():
-            return Batch(grid, values, lines, lines[:0])
-        (samples,) = np.nonzero(~(is_blank | is_stray))
-        return Batch(grid.take(samples, axis=0), values.take(samples, axis=0), lines[samples], lines[is_stray])
+    def remarks(self) -> list[str]:
+        """What a user should know, once everything has been read."""
+        return []
 
-    def _read(self, grid: Cells) -> np.ndarray:
-        """Columns of one format are read together, so that a wide table costs no more than a long one."""
-        parts = [(form.read(grid.take(indices, axis=1)), indices) for form, indices in self._by_format.items()]
-        if parts and parts[0][0].shape == grid.starts.shape:
-            return parts[0][0]
-        values = np.full(grid.starts.shape, np.nan)
-        for part, indices in parts:
-            values[:, indices] = part
-        return values
+    def rewriter(self, file: BinaryIO, name: Path) -> Rewrite | None:
+        """Start a copy in which only some cells differ, if this table is text of the form that `name` asks for."""
+        return None
 
-    def _sort_rows(
-        self, grid: Cells, widths: np.ndarray, unread: np.ndarray, overfull: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Of rows with holes: which are empty or comments, and which are totals, headers and other strays."""
-        valued = grid.take(self._valued, axis=1)
-        words = unread & (valued.lengths > 0)
-        words[words] = ~valued[words].matches(ABSENT)
-        valueless = unread.all(axis=1)
-        blank = valueless & ~overfull
-        blank[blank] = ~grid[blank].trimmed().lengths.any(axis=1)
-        led_by_word = words[:, 0] if self._valued[0] == 0 else valueless
-        blank[led_by_word] |= are_comments(grid[led_by_word, 0])
-        stray = overfull | (valueless & ((widths <= self._valued[-1]) | words.any(axis=1)))
-        stray[words[:, 0]] |= grid[words[:, 0], 0].matches(_TOTAL)
-        return blank, stray & ~blank
+    def texts(self, batch: Batch, column: Column) -> list[str]:
+        return arrow.to_texts(self.array(batch, column))
+
+    @cached_property
+    def finder(self) -> Callable[[str], list[int]]:
+        return column_finder([column.name for column in self.columns])
 
 
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold()
+def check_width(width: int) -> None:
+    if width > _MAX_COLUMNS:
+        raise InputError(f"has {width} columns, and the limit is {_MAX_COLUMNS}; put one sample in each row")

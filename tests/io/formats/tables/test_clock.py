@@ -29,6 +29,9 @@ def read(tmp_path):
         pytest.param(np.round(np.arange(2000) / 360, 3), 360, id="rounded to milliseconds"),
         pytest.param(np.floor(EVEN), 100, id="a clock that ticks once a second"),
         pytest.param(np.arange(2000) // 10 / 10 + np.arange(2000) % 10 * 1e-4, 100, id="packets"),
+        pytest.param(EVEN + np.random.default_rng(1).uniform(-0.03, 0.03, 200).repeat(10), 100, id="jittery packets"),
+        pytest.param(EVEN + np.random.default_rng(1).normal(0, 0.02, 2000), 100, id="jitter of several steps"),
+        pytest.param(np.arange(2000) * 100 % 2**16, 0.01, id="a timer that wraps"),
         pytest.param(EVEN[::-1], 100, id="newest first"),
         pytest.param(np.where(np.arange(2000) % 7 == 3, np.nan, EVEN), 100, id="rows without a time"),
     ],
@@ -45,8 +48,21 @@ def test_lost_rows_and_a_restarted_clock_are_gaps(read):
     assert gaps == {100: 1, 500: 400, 1599: np.inf}
 
 
+def test_a_gap_is_seen_through_jitter(read):
+    times = EVEN + np.random.default_rng(1).uniform(-0.02, 0.02, 200).repeat(10)
+    assert read(np.delete(times, range(505, 535)))[1] == {505: pytest.approx(30, abs=4)}
+
+
+@pytest.mark.parametrize(
+    ("step", "rate"), [(20, 50), (2000, 0.5), (3906, 256), (10_000, 100), (5e6, 200), (600, 1 / 600)]
+)
+def test_a_clock_with_no_unit_gets_the_likeliest(step, rate, read):
+    source, _ = read(np.arange(100) * step, "timer")
+    assert (source.sample_rate, source.rate_is_guess) == (pytest.approx(rate, rel=1e-3), True)
+
+
 def test_a_gap_between_two_blocks_is_seen():
-    clock = Clock.fitting(EVEN, daily=False)
+    clock = Clock.fitting(EVEN)
     assert clock.gaps(EVEN[:100]) is None
     assert clock.gaps(EVEN[105:107]).tolist() == [5, 0]
 

@@ -4,12 +4,14 @@ import io
 import re
 from dataclasses import replace
 from datetime import datetime, timedelta
+from itertools import zip_longest
 
 import numpy as np
 import pytest
 
 from rtsnn import InputError
-from rtsnn.io.formats.tables.loaded import LoadedTable
+from rtsnn.io.datasets.loaded import LoadedTable
+from rtsnn.io.formats.export import own_writer
 from rtsnn.io.opening import open_source
 from rtsnn.io.reading import ReadOptions
 from tests.streams import load_recording
@@ -32,7 +34,13 @@ def with_line(text, line, at=20):
     return "".join([*lines[:at], line, *lines[at:]])
 
 
+def beside(settings):
+    rows = table("").splitlines()
+    return "".join(f"{setting},,{row},\n" for setting, row in zip_longest(settings, rows, fillvalue=","))
+
+
 CLEAN = table()
+SEGMENT = "Channels\t2\t\nSamples\t30\t30\nX0\t0\t0\nY0\t1\t1\nDelta_X\t0.02\t0.02\n***\t\t\nX_Value\ta\tb\tComment\n"
 FORMS = {
     "clean": CLEAN,
     "no header": table(""),
@@ -84,6 +92,19 @@ FORMS = {
     "rate in a comment": table("%Sample Rate = 50.0 Hz\n", "{n}, {a}, {b}\n"),
     "rate in kilohertz": table('"Sampling Frequency (kHz)=",0.05\na,b\n', "{a},{b}\n"),
     "increment under its label": table("X,A,B,Start,Increment,\nSequence,Volt,Volt,-1,2e-2,\n", "{n},{a},{b},\n"),
+    "interval as a duration": table("Logging interval (hh:mm:ss) 00:00:00.02\na,b\n", "{a},{b}\n"),
+    "rate in a sentence": table("--- Made by Logger v6.1 at 50 Hz, filter normal ---\na,b\n", "{a},{b}\n"),
+    "rate under each name": table("a (mV), b (mV)\n50 Hz, 50 Hz\n", "{a}, {b}\n"),
+    "step under each name": table(SEGMENT, "\t{a}\t{b}\n"),
+    "header before each segment": with_line(table(SEGMENT, "\t{a}\t{b}\n"), SEGMENT, 40),
+    "four header rows": table("L5,Site,77,x\nSTAMP,RECORD,a,b\nTS,RN,Volts,none\n,,Avg,Smp\n", "{when},{n},{a},{b}\n"),
+    "settings beside the samples": beside(["Record Length,60", "Sample Interval,2e-2", ",", "Source,CH1", "Zero,0.5"]),
+    "a clock for each channel": table("X_Value,a,X_Value,b,Comment\n", "{t},{a},{t},{b}\n"),
+    "unnamed clocks": table("", "{t},{a},{t},{b}\n"),
+    "microseconds that look like a date": table("Fine Time,a,b\n", "310{ms:04}000,{a},{b}\n"),
+    "microseconds by the stated rate": table("OutputRate:,50Hz\n\nticks,a,b\n", "{ms}000,{a},{b}\n"),
+    "stopwatch": table(row="{when:%M:%S.%f},{a},{b}\n"),
+    "labels that start with a hash": table("tag,time,a,b\n", "#f{on},{t},{a},{b}\n"),
 }
 every_form = pytest.mark.parametrize("form", FORMS)
 
@@ -100,7 +121,7 @@ def save(tmp_path):
 def rewritten(path, change):
     output = io.BytesIO()
     with open_source(path) as source:
-        write = source.rewriter(output)
+        write = own_writer(output, path, source)
         for block in source.blocks():
             assert block.gaps is None
             write(replace(block, samples=change(block.samples)))
@@ -126,6 +147,29 @@ def test_only_the_signal_cells_change(form, save):
 
     shifted = rewritten(save(text), lambda samples: samples + 1 / 3).decode()
     np.testing.assert_allclose(load_recording(save(shifted)).samples, SAMPLES + 1 / 3, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("form", "names"),
+    [
+        ("four header rows", ["a", "b"]),
+        ("step under each name", ["a", "b"]),
+        ("rate under each name", ["a (mV)", "b (mV)"]),
+    ],
+)
+def test_the_names_are_found_among_several_header_rows(form, names, save):
+    with open_source(save(FORMS[form])) as source:
+        assert source.names == names
+
+
+@pytest.mark.parametrize("preamble", ["Notch at 60 Hz", "Baud rate,9600", "Range,100 Hz"])
+def test_other_figures_in_a_preamble_are_no_rate(preamble, save):
+    assert load_recording(save(table(f"{preamble}\n\na,b\n", "{a},{b}\n"))).sample_rate is None
+
+
+def test_a_first_row_with_a_bad_cell_is_no_header(save):
+    with open_source(save(table("a,b\n<0.5,3.5\n", "{a},{b}\n"))) as source:
+        assert (source.names, len(source.read())) == (["a", "b"], ROWS + 1)
 
 
 def test_text_in_another_encoding_passes_through(save):
@@ -205,6 +249,7 @@ def test_columns_are_chosen_by_name_or_number(columns, save):
         ("", {}, "is empty"),
         ("time,a\n", {}, "no rows of numbers"),
         ("\0\1\2" * 50, {}, "no format that rtsnn reads; convert"),
+        ("1 2 3 " * 900 + "\n" + "\1\0" * 900, {}, "no format that rtsnn reads; convert"),
         ("volts\n1,5\n2,25\n3,5\n", {}, "one number or two.*--separator"),
         (CLEAN, {"columns": ["c"]}, "no column 'c'.*'a', 'b'"),
         (FORMS["text columns"], {"columns": ["note"]}, "'note' is text"),
@@ -229,7 +274,7 @@ def test_a_separator_settles_one_number_or_two(save):
 
 
 def test_a_whole_table_offers_its_numbers_and_its_text(save):
-    loaded = LoadedTable(save('Flowers\n\nwidth;Label\n1,5;"iris; blue"\n\n;rosé\n2,5; rosé \n'))
+    loaded = LoadedTable(save('Flowers\n\nwidth;Label\n1,5;"iris; blue"\n\n;rosé\n2,5; rosé \n'), ReadOptions())
     assert (loaded.names, loaded.numeric, loaded.find("label")) == (["width", "Label"], {0}, [1])
     np.testing.assert_array_equal(loaded.values[0], [1.5, np.nan, 2.5])
     assert loaded.texts(1) == ["iris; blue", "rosé", "rosé"]
