@@ -49,6 +49,7 @@ FORMATS = (
     JSON := Format({".jsonl", ".ndjson"}, "formats.jsonlines", "read_lines", "write_lines", records=True, mixes=True),
     Format({".parquet", ".pq"}, "formats.parquet", "ParquetTable", "write_parquet", seeks=True, mixes=True),
     Format({".xlsx", ".xlsm"}, "formats.workbook", "WorkbookTable", seeks=True),
+    Format({".edf", ".bdf"}, "formats.edf", "EdfSource", "write_edf", mixes=True),
     Format(sound.SUFFIXES, "formats.sound", "read_sound", "write_sound", seeks=True, records=True),
     Format({".npy"}, "formats.arrays", "ArraySource", "write_array", seeks=True, records=True),
 )
