@@ -23,7 +23,9 @@ from rtsnn.stream.loop import run_stream
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("inputs", nargs="+", metavar="IN", help="a sound file, a table, a .npy array, or - for a pipe")
+    parser.add_argument(
+        "inputs", nargs="+", metavar="IN", help="a sound file, a table, a .npy array, rtsnn://NAME, or -"
+    )
     parser.add_argument("output", metavar="OUT", help="a file, whose suffix picks the format; a folder; or -")
     parser.add_argument("--plot", metavar="PNG", help="save a picture: before, after, spectrum and gates")
     add_overwrite_argument(parser)

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from rtsnn.io.datasets.dataset import Wanted
 from rtsnn.io.datasets.recordings import open_recording, to_channels
 from rtsnn.io.formats.sound import SoundSource
 from rtsnn.io.live.soundcard import open_microphone
-from rtsnn.io.opening import is_live
+from rtsnn.io.opening import is_live, scheme
 from rtsnn.io.reading import input_name
 from rtsnn.memory.recordings import UNKNOWN_RATE
 from rtsnn.printing import printable, say
@@ -34,7 +35,9 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     source = parser.add_mutually_exclusive_group()
-    source.add_argument("input", nargs="?", type=example_path, metavar="IN", help="a file or - (default: microphone)")
+    source.add_argument(
+        "input", nargs="?", type=_input, metavar="IN", help="a file, - or an address (default: microphone)"
+    )
     source.add_argument("--stream", metavar="NAME", help="listen to the clean output of a denoiser's named stream")
     source.add_argument("--input-device", metavar="DEVICE", help="a microphone: its number or part of its name")
     parser.add_argument("--denoiser", metavar="ENDPOINT", help="the daemon that has --stream (default: the usual one)")
@@ -71,6 +74,10 @@ def run(args: argparse.Namespace) -> None:
             name = f"the stream {args.stream}" if args.stream else args.input and input_name(args.input)
             say(f"listening for {wanted.kind} in {f'{name} ({about})' if name else about}")
             run_stream(source, [Listening(listener, fit)], [report])
+
+
+def _input(text: str) -> Path | str:
+    return text if scheme(text) else example_path(text)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """The one table of formats and transports, and opening an input or an output by its name."""
 
 import os
+import re
 import stat
 import sys
 from collections.abc import Collection, Iterator, Sequence
@@ -24,9 +25,14 @@ if TYPE_CHECKING:
 
 
 class Format(NamedTuple):
-    """A module under `rtsnn.io` and its functions, by name, so that a library loads only when it is needed."""
+    """A module under `rtsnn.io` and its functions, by name, so that a library loads only when it is needed.
 
-    suffixes: Collection[str]
+    A transport has no file to be opened for it: its reader takes `(address, options, stop)`, its writer takes
+    `(address, source)`, and both are context managers.
+    """
+
+    marks: Collection[str]
+    """A file format's suffixes, or a transport's schemes."""
     module: str
     reader: str
     """Takes `(file, options)`, and returns a `Source`, or a `Table` whose columns are yet to be judged."""
@@ -52,11 +58,22 @@ FORMATS = (
     Format({".edf", ".bdf"}, "formats.edf", "EdfSource", "write_edf", mixes=True),
     Format(sound.SUFFIXES, "formats.sound", "read_sound", "write_sound", seeks=True, records=True),
     Format({".npy"}, "formats.arrays", "ArraySource", "write_array", seeks=True, records=True),
+    Format({"rtsnn://"}, "live.named", "read_stream"),
 )
 
 
+def scheme(path: PathLike) -> str | None:
+    """The start of an address, such as `rtsnn://`."""
+    found = re.match(r"[a-z][a-z\d+.-]*://", os.fspath(path).lower())
+    return found[0] if found else None
+
+
 def find_format(path: PathLike) -> Format | None:
-    return next((row for row in FORMATS if packed.inner_name(path).suffix.lower() in row.suffixes), None)
+    mark = scheme(path) or packed.inner_name(path).suffix.lower()
+    row = next((row for row in FORMATS if mark in row.marks), None)
+    if row is None and scheme(path):
+        raise InputError(f"rtsnn knows no address that starts with {mark}; pipe it in, or name a file")
+    return row
 
 
 def is_pipe(path: PathLike) -> bool:
@@ -67,17 +84,21 @@ def is_pipe(path: PathLike) -> bool:
 
 def is_live(path: PathLike) -> bool:
     """Whether it cannot be read again; standard input can, if it is a file."""
-    return not stat.S_ISREG(os.fstat(0).st_mode) if os.fspath(path) == "-" else is_pipe(path)
+    return not stat.S_ISREG(os.fstat(0).st_mode) if os.fspath(path) == "-" else bool(scheme(path)) or is_pipe(path)
 
 
 @contextmanager
 def open_source(path: PathLike, options: ReadOptions | None = None, stop: Event | None = None) -> Iterator[Source]:
-    """Open a file, or `-` for standard input, to be read in blocks. Setting `stop` ends a pipe early."""
-    options, row = options or ReadOptions(), find_format(path) or TABLE
+    """Open a file, an address, or `-` for standard input, to be read in blocks. Setting `stop` ends a live one."""
+    options, row, stop = options or ReadOptions(), find_format(path) or TABLE, stop or Event()
+    if scheme(path):
+        with naming(path), row.function(row.reader)(path, options, stop) as source:
+            yield source
+        return
     with naming(path), nullcontext(sys.stdin.buffer) if os.fspath(path) == "-" else _open(path, "rb") as file:
         if is_pipe(path) or (options.format and row is TABLE):
-            source = _piped_source(Pipe(file.fileno(), stop or Event()), options)
-            source.is_live = is_live(path)
+            source = _piped_source(Pipe(file.fileno(), stop), options)
+            source.is_live, source.stop = is_live(path), stop
             yield source
         else:
             content = _read(file, row, options)
@@ -125,6 +146,10 @@ def open_sink(path: PathLike, source: Source, inputs: Sequence[PathLike] = ()) -
     takes its name with the first samples, and stays whatever happens next.
     """
     row = find_format(path) or TABLE
+    if scheme(path):
+        with row.function(row.writer)(path, source) as sink:
+            yield sink
+        return
     if source.is_live and (not row.records or packed.is_named(path)):
         raise InputError(f"{path} would be unreadable after a crash; record to .csv, .npy or .wav, and convert that")
     if not row.mixes:
@@ -175,6 +200,8 @@ def output_name(origin: PathLike) -> str:
 def check_output_name(path: PathLike, origin: PathLike) -> None:
     """Refuse a name that promises a format which rtsnn does not write."""
     row, (suffix, own) = find_format(path), (packed.inner_name(name).suffix.lower() for name in (path, origin))
+    if row and scheme(path) and not row.writer:
+        raise InputError(f"{scheme(path)} is only an input; name a file, or -")
     if not (row.writer if row else suffix in ("", own, *bare.RAW_SUFFIXES)):
         raise InputError(f"cannot write {suffix} files; end the output's name with .csv, .parquet, .npy, .wav or .flac")
     if row and row.seeks and packed.is_named(path):

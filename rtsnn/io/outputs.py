@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from rtsnn.errors import InputError
-from rtsnn.io.opening import check_output_name, output_name
+from rtsnn.io.opening import check_output_name, output_name, scheme
 from rtsnn.io.reading import PathLike
 from rtsnn.plots.figures import check_picture_path
 from rtsnn.printing import printable
@@ -24,8 +24,8 @@ def plan_outputs(inputs: list[str], output: str, overwrite: bool, plot: str | No
     )
     if output != "-" and (new_folder or Path(output).is_dir()):
         jobs = [(origin, str(Path(output, output_name(origin)))) for origin in inputs]
-        if "-" in inputs:
-            raise InputError(f"{output} is a folder, and a pipe has no name to save under; name the output file")
+        if "-" in inputs or any(map(scheme, inputs)):
+            raise InputError(f"{output} is a folder, and a stream has no name to save under; name the output file")
     elif len(inputs) == 1:
         jobs = [(inputs[0], output)]
     else:

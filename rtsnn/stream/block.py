@@ -1,5 +1,6 @@
 """What flows through a stream, where it comes from and where it goes."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -50,6 +51,8 @@ class Source(ABC):
     rate_is_guess = False
     is_live = False
     """Whether it comes as it happens and cannot be read again, as from a pipe, a port or a device."""
+    stop: threading.Event | None = None
+    """If it has one, setting this ends the blocks with what has already come."""
 
     @abstractmethod
     def blocks(self) -> Iterator[Block]: ...

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from threading import Event
 
 from rtsnn.printing import plural
 from rtsnn.stream.block import Block, Sink, Source
@@ -18,7 +19,7 @@ def run_stream(source: Source, processors: Sequence[Processor], sinks: Sequence[
             blocks = blocks if source.is_live else _read_ahead(blocks, stack.enter_context(ThreadPoolExecutor(1)))
         blocks = _tapped(blocks, tap) if tap else blocks
         for processor in processors:
-            blocks = _salvaging(processor, blocks) if source.is_live else _through(processor, blocks)
+            blocks = _salvaging(processor, blocks, source.stop) if source.is_live else _through(processor, blocks)
         for block in blocks:
             for sink in sinks:
                 sink(block)
@@ -36,7 +37,7 @@ def _through(processor: Processor, blocks: Iterator[Block]) -> Iterator[Block]:
     yield from processor.finish()
 
 
-def _salvaging(processor: Processor, blocks: Iterator[Block]) -> Iterator[Block]:
+def _salvaging(processor: Processor, blocks: Iterator[Block], stop: Event | None) -> Iterator[Block]:
     """Whatever fails, the frames that were read still come out: processed if that can be, or else as they came."""
     faults: list[Exception] = []
 
@@ -46,10 +47,14 @@ def _salvaging(processor: Processor, blocks: Iterator[Block]) -> Iterator[Block]
         except Exception as fault:
             faults.append(fault)
 
+    incoming = until_fault()
     try:
-        yield from _through(processor, until_fault())
+        yield from _through(processor, incoming)
     except (Exception, KeyboardInterrupt, SystemExit) as fault:
         held = processor.abandon()
+        if stop:  # more may have come while the processor was waited for
+            stop.set()
+            held += incoming
         yield from held
         if frames := sum(len(block.samples) for block in held):
             fault.add_note(f"the last {plural(frames, 'frame')} went out as they came in")

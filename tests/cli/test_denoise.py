@@ -122,6 +122,8 @@ def test_many_files_go_to_a_folder_and_one_bad_file_stops_no_other(denoise, fold
         ("log.csv old.csv --columns z", "no column 'z'"),
         ("log.csv old.csv --plot picture.doc", ".png"),
         ("log.csv new.xlsx", "cannot write .xlsx"),
+        ("log.csv rtsnn://pump", "only an input"),
+        ("gopher://pump new.csv", "knows no address"),
         ("log.csv new.flac", "would clip"),
         ("log.csv nowhere/new.csv", "does not exist"),
         ("broken.csv old.csv", "never closed"),

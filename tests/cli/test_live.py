@@ -15,6 +15,7 @@ from scipy.signal import correlate
 
 from tests.daemons import Daemon, paused
 from tests.sound_server import RATE, SoundServer, needs_sound_server
+from tests.streams import load_recording
 
 pytestmark = needs_sound_server
 
@@ -96,6 +97,14 @@ def test_a_stopped_recording_holds_every_sample(server, tmp_path, number):
     last = live.stop(number)
     assert soundfile.info(tmp_path / "take.wav").duration == pytest.approx(last["seconds"], abs=0.006)
     assert_unbroken_hiss(tmp_path / "take.wav", 0.5)
+
+
+@pytest.mark.parametrize("name", ["take.csv", "take.npy"])
+def test_seconds_ends_a_recording_in_any_format_and_a_second_take_needs_overwrite(server, tmp_path, name):
+    command = [*LIVE, "--rate", str(RATE), "--seconds", "0.5", "--out", tmp_path / name]
+    assert server.start(command).wait(120) == 0
+    assert server.start(command).wait(120) == 1
+    assert 0.5 <= len(load_recording(tmp_path / name).samples) / RATE < 1.5
 
 
 def test_kill_9_leaves_the_recording(server, tmp_path):

@@ -1,5 +1,6 @@
 """What comes from a pipe or a port is kept, whatever goes wrong."""
 
+import json
 import os
 import pty
 import resource
@@ -8,6 +9,7 @@ import signal
 import subprocess
 import sys
 import termios
+import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -135,7 +137,9 @@ def test_a_lost_daemon_leaves_the_cleaned_rows_and_then_those_that_it_never_answ
         wait_until(lambda: len(lines()) == 20_001, 60)
         daemon.process.kill()
         daemon.process.wait()
-        process.stdin.write(b"".join(ROWS[20_000:20_010]))
+        process.stdin.write(b"".join(ROWS[20_000:20_005]))
+        time.sleep(0.5)  # so that the rest wait in the pipe
+        process.stdin.write(b"".join(ROWS[20_005:20_010]))
         assert process.wait(60) == 1
         assert (
             b"the last 10 frames went out as they came in; what came until then is in rec.csv" in process.stderr.read()
@@ -150,6 +154,27 @@ def test_a_fault_in_the_input_still_lets_out_what_the_lookahead_held():
     np.testing.assert_array_equal(np.load("rec.npy")[:, 0], rtsnn.denoise(VALUES[:20_000], 100, lookahead_s=0.5))
 
 
+def test_json_lines_are_known_after_noise_and_half_a_line():
+    objects = [b'{"t": %.2f, "x": %.4f, "note": "a,"}\n' % (n / 100, VALUES[n]) for n in range(200)]
+    assert record("- rec.jsonl", b'\0\xff\n: 0.5, "note": "a"}\n' + b"".join(objects))[0] == 0
+    cleaned = [json.loads(line)["x"] for line in Path("rec.jsonl").read_bytes().splitlines()[1:]]
+    np.testing.assert_allclose(cleaned, rtsnn.Denoiser(100).process(VALUES[:200]), rtol=1e-6)
+
+
+def test_a_named_stream_is_an_input_like_any_other():
+    with (
+        Daemon() as daemon,
+        rtsnn.RemoteDenoiser(daemon.endpoint, 100, name="pump", strength=0) as sender,
+        running("rtsnn://pump rec.csv --strength 0", env=os.environ | {"RTSNN_DENOISER": daemon.endpoint}) as process,
+    ):
+        values = iter(VALUES)
+        wait_until(lambda: len(sender.process([next(values)])) and len(lines()) > 20, 60)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 0
+    times, recorded = np.loadtxt(lines()[1:], delimiter=",").T
+    np.testing.assert_array_equal(recorded, VALUES[np.rint(100 * times).astype(int)])
+
+
 def test_a_pipe_that_fails_before_its_first_sample_replaces_nothing():
     Path("rec.csv").write_text("precious")
     assert record("- rec.csv --overwrite --connect ipc://absent --timeout-s 0.2", FIRST)[0] == 1
@@ -158,7 +183,14 @@ def test_a_pipe_that_fails_before_its_first_sample_replaces_nothing():
 
 @pytest.mark.parametrize(
     "noise",
-    [b"", b"\0", b"\xf8\xff\n", b"\x03\x04\x13\xfe\r\n7\0\x1c", np.random.default_rng(0).bytes(3000) + b"\0\n"],
+    [
+        b"",
+        b"\0",
+        b"\xf8\xff\n",
+        b"\xff\xfe\0\x80\n",
+        b"\x03\x04\x13\xfe\r\n7\0\x1c",
+        np.random.default_rng(0).bytes(3000) + b"\0\n",
+    ],
     ids=len,
 )
 def test_a_serial_port_gets_no_echo_and_noise_as_it_opens_is_passed_over(noise):

@@ -31,7 +31,9 @@ def column(*values):
 
 
 @settings(derandomize=True, deadline=None)
-@given(st.lists(st.lists(st.sampled_from([0, 0, 0, 1, 5, 1e9, np.inf]), max_size=9)), st.integers(0, 12))
+@given(
+    st.lists(st.lists(st.sampled_from([0, 0, 0, 1, 5, 1e9, np.inf]), max_size=9)), st.integers(0, 12) | st.just(5000)
+)
 def test_each_block_gets_its_own_samples_back_whatever_the_latency_and_gaps(all_gaps, latency):
     rng = np.random.default_rng(0)
     blocks = [

@@ -15,6 +15,7 @@ _FRAMING_ERRORS = re.compile(rb"\A(?!\xef\xbb\xbf)[\x80-\xff]+(?=[-+.\d\r\n])")
 _HEADER_AFTER_NOISE = re.compile(rb"(?<![ -~\t])[A-Za-z][ -~\t]+$")
 # A quoted cell may run on to another line, unless that starts like a row of samples.
 _QUOTED = rb' *"(?:[^"\r\n]++|""|[\r\n]++(?![ \t]*[-+.\d]))*+'
+_JSON_LINE = rb"(?<![^\r\n])\{[^\r\n]*+"  # whose quotes end with the line in any case
 _MAX_CARRIED_BYTES = 2**16
 
 
@@ -23,7 +24,7 @@ class Garble:
 
     def __init__(self, separator: str | None) -> None:
         ends = re.escape((separator or ",;|\t").encode()) + rb"\r\n"
-        cell = rb'(?:%s"|(?! *"))[^%s]*+' % (_QUOTED, ends)
+        cell = rb'(?:%s|%s"|(?! *"))[^%s]*+' % (_JSON_LINE, _QUOTED, ends)
         self._whole_cells = re.compile(rb"(?:%s(?:[%s]|\Z))*+" % (cell, ends))
         self.lines = 0
         """How many were damaged."""

@@ -60,8 +60,7 @@ def open_piped_table(pipe: Pipe, options: ReadOptions) -> TableSource:
                 raise InputError(_BINARY)
 
     garble = Garble(options.separator)
-    has_objects = is_json(pipe.peek(2).decode(encoding, "replace").encode())
-    blocks = line_blocks(chunks()) if has_objects else garble.mended(line_blocks(chunks()), pipe.is_flowing)
+    blocks = garble.mended(line_blocks(chunks()), pipe.is_flowing)
     head, source = b"", None
     failure = InputError("is empty; check the program that feeds it")
     for block in blocks:
@@ -72,6 +71,7 @@ def open_piped_table(pipe: Pipe, options: ReadOptions) -> TableSource:
             if garble.lines and not _is_past_noise(head):
                 raise NoSamplesError("found no run of whole rows; check the port's speed and the program that feeds it")
             text = Text([head], chain([head], blocks), None, encoding)
+            has_objects = any(map(is_json, head.splitlines()[-2:]))  # the first line may be half of one
             table = JsonTable(text) if has_objects else LogTable(text, options.separator)
         except NoSamplesError as error:
             failure = error

@@ -104,13 +104,14 @@ class _Card(ABC):
 
 class Microphone(_Card, SoundSource):
     sample_rate: float
+    stop: Event
     is_live, encoding, _stream = True, Encoding(), "InputStream"
 
     def __init__(self, device: Device, sample_rate: float, channels: int, stop: Event) -> None:
         if sample_rate > _MAX_RATE or channels > device.inputs:
             raise InputError(f"{device.name!r} cannot record that; lower --rate or --channels")
         super().__init__(device, sample_rate, channels)
-        self.names, self._stop = numbered_channels(channels), stop
+        self.names, self.stop = numbered_channels(channels), stop
         self.seconds = math.inf
         """How long each call of `blocks` goes on."""
         self.elapsed = 0
@@ -121,7 +122,7 @@ class Microphone(_Card, SoundSource):
         end, lost, idle_polls, is_last = self.elapsed + self.seconds * self.sample_rate, 0, 0, False
         while not is_last and self.elapsed < end:
             time.sleep(_POLL_S)
-            is_last, dropped = self._stop.is_set(), self.dropped  # these came after what the ring holds
+            is_last, dropped = self.stop.is_set(), self.dropped  # these came after what the ring holds
             if len(samples := self.ring.read()):
                 gap, lost, idle_polls = lost, self.ring.taken + dropped - self.elapsed - len(samples), 0
                 self.elapsed = self.ring.taken + dropped
