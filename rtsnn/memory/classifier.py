@@ -217,7 +217,16 @@ class Classifier(Estimator):
         targets = np.array([outputs[label] for label in present.tolist()])[which]
         traces, targets = intake.lesson_traces(batch, targets, known)
         rng = np.random.default_rng([settings.seed, known.network.seen])
-        lesson = Lesson(traces, targets, settings.passes, settings.k, rng, self._threads(), progress or unwatched)
+        lesson = Lesson(
+            traces,
+            targets,
+            settings.passes,
+            settings.k,
+            settings.association,
+            rng,
+            self._threads(),
+            progress or unwatched,
+        )
         self._model = Model(settings, labels, known.columns, known.network.taught(lesson), known.receipts, untaught)
         return self
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from msgspec.structs import replace
+from numpy.typing import ArrayLike
 
 from rtsnn.compiler.bits import WORD
 from rtsnn.cores import share_out
@@ -25,6 +26,8 @@ BLOCK = 512  # examples that go through the layers together, and stay in the cac
 _TURN = 8 * BLOCK  # examples between two reports of progress
 _RANKED = 4  # classes in a verdict
 _FEWEST_REHEARSED = 500  # old assemblies a pass
+_FEW_TO_REGROW, _REGROWTH = 100, 1.25  # a new class regrows a model of so few examples, or grown by this factor
+_SLIGHT = 0.01  # of all that was taught: a smaller lesson moves the weights only where they are wrong
 _CALIBRATION_EXAMPLES = 2000
 _VARIANTS, _FEWEST_ROUNDS, _MOST_ROUNDS = 10_000, 2, 8
 
@@ -36,9 +39,12 @@ class Lesson(NamedTuple):
     targets: np.ndarray
     passes: int | None
     k: float
+    association: bool
     rng: np.random.Generator
     threads: int
     progress: Progress
+    held: np.ndarray = np.empty(0, bool)
+    """Marks the examples that the weights already allow for, which need only keep their answers."""
 
     def in_turns(self, order: np.ndarray) -> Iterator[np.ndarray]:
         """Pieces of an order of examples, each reported as learnt when the next is asked for."""
@@ -63,6 +69,15 @@ def in_blocks(work: Callable[[Any], Block], rows: np.ndarray | list[np.ndarray],
         yield from chain.from_iterable(share_out(partial(work_on, turn), len(turn), -(-len(turn) // threads)))
 
 
+def _drawn(standing: ArrayLike, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Remembered examples in proportion to how many each stands for, by systematic sampling."""
+    if not count:
+        return np.empty(0, np.int64)
+    shuffled = rng.permutation(np.size(standing))
+    edges = np.cumsum(np.take(standing, shuffled))
+    return shuffled[edges.searchsorted((np.arange(count) + rng.random()) / count * edges[-1])]
+
+
 class Verdict(NamedTuple):
     targets: list[int]  # the likeliest classes, best first
     probabilities: list[float]
@@ -76,6 +91,7 @@ class Network(Part, frozen=True, tag_field="preset"):
     seen: int  # examples, in all lessons
     grown_from: int  # how many examples the encoder and weights were last built from
     sharpness: float = 1.0  # scales the evidence, so that probabilities match how often they come true
+    counts: list[int] = []  # noqa: RUF012 - msgspec copies it; examples of each class in all lessons, if known
 
     @classmethod
     def blank(cls, encoder: Encoder) -> Self:
@@ -103,37 +119,58 @@ class Network(Part, frozen=True, tag_field="preset"):
     def taught(self, lesson: Lesson) -> Self:
         """The network after a lesson, with what it remembers rehearsed so that old classes are not forgotten."""
         pools = self._remembered(lesson)
-        old_targets = (np.full(len(pool.codes), target) for target, pool in enumerate(pools))
+        old_targets = np.repeat(np.arange(len(pools)), [len(pool.codes) for pool in pools])
         whole = lesson._replace(
             traces=np.concatenate([*(pool.traces for pool in pools), lesson.traces]),
-            targets=np.concatenate([*old_targets, lesson.targets]),
+            targets=np.concatenate([old_targets, lesson.targets]),
+            held=np.zeros(len(old_targets) + len(lesson.targets), bool),
         )
-        old, classes = len(whole.traces) - len(lesson.traces), int(whole.targets.max()) + 1
-        network = replace(self, seen=self.seen + len(lesson.traces))
+        old, classes = len(old_targets), int(whole.targets.max()) + 1
+        counts = np.pad(self._class_counts(), (0, classes - len(pools)))
+        standing = counts[old_targets] / np.bincount(old_targets)[old_targets]  # how many examples each stands for
+        rehearsed = min(max(_FEWEST_REHEARSED, 4 * len(lesson.traces)), int(counts.sum()))
+        counts += np.bincount(lesson.targets, minlength=classes)
+        network = replace(self, seen=self.seen + len(lesson.traces), counts=counts.tolist())
         if network._outgrown_by(whole, lesson):
             encoder = self.encoder.grown(whole.traces, whole.targets, lesson.rng)
             unwired = np.zeros((encoder.neurons, classes), np.float32)
             network = replace(network, encoder=encoder, weights=unwired, grown_from=len(whole.traces))
-            codes, rehearsed, pools = network._encode(whole), old, []
-            network = replace(network, sharpness=network._calibrated(whole, codes))
+            codes, rehearsed, pools = network._encode(whole), max(rehearsed, old), []
+            network = replace(network, sharpness=network._calibrated(whole, codes, standing))
         else:
             network = replace(network, weights=np.pad(self.weights, ((0, 0), (0, classes - len(pools)))))
             codes = np.concatenate([*(pool.codes for pool in pools), self._encode(lesson)])
-            rehearsed = max(_FEWEST_REHEARSED, 4 * len(lesson.traces))
-        drill, drilled = network._with_variants(whole, codes)
-        weights = network._trained(drill, drilled, self._schedule(lesson, np.arange(old, len(drilled)), old, rehearsed))
+            whole.held[:old] = True
+            if len(lesson.traces) < _SLIGHT * self.seen:
+                whole.held[old:] = self.respond(lesson.traces, lesson.association)[1].argmax(axis=1) == lesson.targets
+        weights = network._drilled(whole, codes, standing, rehearsed)
         return replace(network, weights=weights, pools=list(self._imprinted(whole, codes, old, pools)))
 
     def _outgrown_by(self, whole: Lesson, lesson: Lesson) -> bool:
         """Whether to start again from the examples at hand, which loses what was learnt from any others."""
-        if self.encoder.varies:
-            return True  # variants are not remembered, so old classes would be rehearsed without theirs
         if len(self.pools) < 2 and lesson.targets.max() >= len(self.pools):
             return True  # there is no decision to lose
         newcomers = lesson.traces[np.flatnonzero(lesson.targets >= len(self.pools))[:BLOCK]]
         if len(newcomers) and not self.encoder.covers(newcomers):
             return True
-        return 2 * len(whole.traces) >= self.seen and (len(newcomers) > 0 or len(whole.traces) >= 2 * self.grown_from)
+        examples = len(whole.traces)
+        if examples <= _FEW_TO_REGROW and (len(newcomers) or self.encoder.varies):
+            return True
+        return 2 * examples >= self.seen and examples >= (_REGROWTH if len(newcomers) else 2) * self.grown_from
+
+    def _class_counts(self) -> np.ndarray:
+        """Format 1 did not keep them. A pool with room has all of its class, and the full ones share the rest."""
+        if self.counts or not self.pools:
+            return np.array(self.counts, np.int64)
+        counts = np.array([len(pool.codes) for pool in self.pools])
+        full = np.flatnonzero(counts >= assemblies.capacity(self.encoder, len(counts)))
+        if len(full):
+            # Calibrated probabilities average to the real shares, so those are the fixed point of this mixing.
+            evidence = [self.respond(self.pools[target].traces, association=False)[1][:, full] for target in full]
+            mixing = np.array([np.exp(some - np.logaddexp.reduce(some, 1, keepdims=True)).mean(0) for some in evidence])
+            shares, total = np.linalg.matrix_power(mixing, 32).mean(axis=0), self.seen - np.delete(counts, full).sum()
+            counts[full] = np.maximum(counts[full], shares * total)
+        return counts
 
     def _imprinted(self, whole: Lesson, codes: np.ndarray, old: int, reusable: list[Pool]) -> Iterator[Pool]:
         """Each class's pool, chosen from its `old` assemblies and the examples after them."""
@@ -167,26 +204,35 @@ class Network(Part, frozen=True, tag_field="preset"):
             lesson.progress("encoding", done, len(traces))
         return codes
 
-    def _with_variants(self, lesson: Lesson, codes: np.ndarray) -> tuple[Lesson, np.ndarray]:
-        """The lesson and its codes with variants appended, the more the fewer its examples, if the encoder has any."""
+    def _drilled(self, whole: Lesson, codes: np.ndarray, standing: np.ndarray, rehearsed: int) -> np.ndarray:
+        """The weights after the new examples, `rehearsed` of the old, and any variants that the encoder has."""
+        shown = np.arange(len(standing), len(codes))
         if not self.encoder.varies:
-            return lesson, codes
+            return self._trained(whole, codes, self._schedule(whole, shown, standing, rehearsed))
+        shown = np.r_[_drawn(standing, rehearsed, whole.rng), shown]  # drawn once, since each costs a variant
         rounds = min(max(_VARIANTS // len(codes), _FEWEST_ROUNDS), _MOST_ROUNDS)
-        sources = np.tile(np.arange(len(codes)), rounds)
+        held, learnt = shown[whole.held[shown]], shown[~whole.held[shown]]
+        sources = np.r_[np.tile(held, rounds)[: max(len(held), _FEWEST_REHEARSED)], np.tile(learnt, rounds)]
         blocks = np.split(sources, range(BLOCK, len(sources), BLOCK))
-        variants = np.concatenate([self.encoder.varied(lesson.traces[block], lesson.rng) for block in blocks])
-        codes = np.concatenate([codes, self._encode(lesson._replace(traces=variants))])
-        return lesson._replace(targets=np.tile(lesson.targets, 1 + rounds)), codes
+        variants = np.concatenate([self.encoder.varied(whole.traces[block], whole.rng) for block in blocks])
+        rows = np.r_[: len(codes), sources]
+        shown = np.r_[shown, len(codes) : len(rows)]
+        codes = np.concatenate([codes, self._encode(whole._replace(traces=variants))])
+        drill = whole._replace(targets=whole.targets[rows], held=whole.held[rows])
+        return self._trained(drill, codes, self._schedule(drill, shown))
 
-    def _schedule(self, lesson: Lesson, new: np.ndarray, old: int = 0, rehearsed: int = 0) -> np.ndarray:
-        """An order of examples. Each pass shuffles the new examples with up to `rehearsed` of the `old`."""
-        rng = lesson.rng
-        passes = lesson.passes or self._default_passes(len(new) + min(old, rehearsed))
-        return np.concatenate([rng.permutation(np.r_[rng.permutation(old)[:rehearsed], new]) for _ in range(passes)])
+    def _schedule(self, lesson: Lesson, new: np.ndarray, standing: ArrayLike = (), rehearsed: int = 0) -> np.ndarray:
+        """An order of examples. Each pass shuffles the new ones with `rehearsed` draws of the old."""
+        rng, passes = lesson.rng, lesson.passes or self._default_passes(len(new) + rehearsed)
+        return np.concatenate([rng.permutation(np.r_[_drawn(standing, rehearsed, rng), new]) for _ in range(passes)])
 
-    def _calibrated(self, lesson: Lesson, codes: np.ndarray) -> float:
+    def _calibrated(self, lesson: Lesson, codes: np.ndarray, standing: np.ndarray) -> float:
         """The sharpness under which a trial readout best foresees examples that were kept from it."""
-        sample = lesson.rng.permutation(len(codes))[:_CALIBRATION_EXAMPLES]
+        sample = lesson.rng.permutation(len(codes))
+        if len(standing):  # thin out the classes that are remembered more fully than others
+            weights = np.pad(standing, (0, len(codes) - len(standing)), constant_values=1)
+            sample = sample[lesson.rng.random(len(codes)) * weights.max() < weights[sample]]
+        sample = sample[:_CALIBRATION_EXAMPLES]
         held_out, shown = np.split(sample, [len(sample) // 4])
         held_out = held_out[np.isin(lesson.targets[held_out], lesson.targets[shown])]
         if len(held_out) < 10:
@@ -209,5 +255,6 @@ class Network(Part, frozen=True, tag_field="preset"):
         self.encoder.check()
         require(self.pools and 0 < self.grown_from <= self.seen < 2**62 and 0 < self.sharpness < 100, "learning state")
         require_array("output weights", self.weights, np.float32, (self.encoder.neurons, len(self.pools)), 0, 1e12)
+        require(len(self.counts) in (0, len(self.pools)) and all(0 < count < 2**62 for count in self.counts), "counts")
         for pool in self.pools:
             pool.check(self.encoder)

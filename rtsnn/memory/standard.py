@@ -54,22 +54,24 @@ class StandardNetwork(Network, frozen=True, tag="standard"):
                 recalled += zip(similarity.tolist(), repeat(target), assemblies.tolist())
         recalled = sorted(recalled, reverse=True)[:_RECALLED]
         says = [exp(_FOCUS * (similarity - recalled[0][0])) for similarity, _, _ in recalled]
-        return np.dot(says, [self._echoes[target][assembly] for _, target, assembly in recalled]) / sum(says)
+        return np.dot(says, [self._echoes(target)[assembly] for _, target, assembly in recalled]) / sum(says)
 
     @cached_property
     def _padded_weights(self) -> np.ndarray:
         return outputs.padded(self.weights)
 
-    @cached_property
-    def _echoes(self) -> list[np.ndarray]:
-        """For each class, the output potentials that each of its assemblies gives."""
-        return [outputs.drive(pool.codes, self._padded_weights, len(self.pools))[0] for pool in self.pools]
+    def _echoes(self, target: int) -> np.ndarray:
+        """The output potentials that each assembly of a class gives."""
+        if target not in (known := vars(self).setdefault("_known_echoes", {})):
+            known[target] = outputs.drive(self.pools[target].codes, self._padded_weights, len(self.pools))[0]
+        return known[target]
 
     def _default_passes(self, examples: int) -> int:
         return min(max(100_000 // examples, 4), 10)
 
     def _trained(self, lesson: Lesson, codes: np.ndarray, order: np.ndarray) -> np.ndarray:
         trainer = outputs.Trainer(self.weights, lesson.targets, lesson.k, len(order))
+        trainer.hold(codes, np.unique(order[lesson.held[order]]))
         for turn in lesson.in_turns(order):
             trainer.present(codes, turn)
         return trainer.weights()

@@ -86,6 +86,11 @@ class EventEncoder(RecordingEncoder, frozen=True, tag="events"):
     def encode(self, traces: np.ndarray) -> np.ndarray:
         return detectors.fire(self._leads(traces), self._banks, (self._band_zones, self.time_zones))
 
+    def covers(self, traces: np.ndarray) -> bool:
+        """An event with a longer pause inside than any before it would be heard as two."""
+        inner = np.median(pictures.longest_pause(traces, self.bands.channels))
+        return bool(min(1.25 * inner, self.span // 3) <= self.pause)
+
     def shown(self, trace: np.ndarray) -> np.ndarray:
         return self._view(trace[None])[0, ::-1].copy()
 
