@@ -33,7 +33,8 @@ _TIME_NAME = re.compile(
     r"|^(?:ts?|x axis|x value(?: \d+)?)$"
 )
 _COUNTER_NAME = re.compile(
-    r"(?:(?:sample|packet|frame|row|record) )?(?:index|idx|counter|seq|sequence|number|no|nr)|row|record"
+    r"(?:(?:sample|packet|frame|row|record) )?(?:index|idx|counter|seq|sequence|number|no|nr)"
+    r"|row|record|(?:sub )?frame|scan"
 )
 _FLAG_NAME = re.compile(r"\b(?:id|flags?|status|state|label|class|marker|event|trigger|mode|code|crc|checksum)\b")
 _CALENDAR_NAME = re.compile("year|month|day|hour|minute|second")
@@ -146,8 +147,8 @@ def _role(series: Series, may_lead: bool, partial: bool) -> Role:
     if series.dated or _is_known_clock(series, values, may_lead):
         return "clock"
     whole = bool((values == np.rint(values)).all())
-    counts = len(steps) > 1 and np.mean(steps == 1) >= 0.8  # but for wrapping round and lost rows
-    if whole and (counts or _COUNTER_NAME.fullmatch(series.words)):
+    counts = whole and len(steps) > 1 and np.mean(steps == 1) >= 0.8  # but for wrapping round and lost rows
+    if counts or (whole and _COUNTER_NAME.fullmatch(series.words)):
         return "counter"
     if len(values) >= (ROWS_TO_JUDGE if partial else 3):
         if may_lead and is_paced(steps):
@@ -169,7 +170,7 @@ def _is_known_clock(series: Series, values: np.ndarray, may_lead: bool) -> bool:
         return not steps.any() or _run_one_way(steps, 0.8) or (len(leaps) > _JITTER_ROWS and _run_one_way(leaps, 0.95))
     if len(steps) == 0:
         return bool(_stated_unit(series.name, series.unit))
-    return bool(series.time_unit) and _run_one_way(steps, 0.8)
+    return _run_one_way(steps, 0.8) and bool(series.time_unit)
 
 
 def _run_one_way(steps: np.ndarray, share: float) -> bool:

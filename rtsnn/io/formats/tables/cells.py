@@ -69,9 +69,9 @@ class Cells:
     def trimmed(self, leading: str = PADDING, trailing: str = PADDING) -> "Cells":
         """The cells without these characters at their starts and ends."""
         cells = self
-        if any(code in cells._first_bytes.tobytes() for code in leading.encode()):
+        if any(map(cells._first_bytes.tobytes().__contains__, leading.encode())):
             cells = cells.narrowed(cells._shortening(pc.ascii_ltrim, leading), 0)
-        if any(code in self._last_bytes.tobytes() for code in trailing.encode()):
+        if trailing and any(map(self._last_bytes.tobytes().__contains__, trailing.encode())):
             cells = cells.narrowed(0, cells._shortening(pc.ascii_rtrim, trailing))
         return cells
 

@@ -56,7 +56,7 @@ class Clock:
             # Rows stamped in bunches, by a coarse clock or as packets arrive: the long steps are no gaps.
             jitter = longest = 1.75 * float(np.median(steps[steps > 2 * max(typical, 0)]))
         else:
-            (short, long), jitter = np.percentile(steps, [25, 75]), _made_up(steps, min(typical, usual))
+            (short, long), jitter = np.percentile(steps, [25, 75]), _made_up(steps, typical)
             longest = max(1.75 * typical, long + 3 * (long - short), typical + 2 * jitter)
         kept = steps[np.abs(steps) <= longest]
         fitted = jitter > typical and len(kept) > _RUN
@@ -65,8 +65,8 @@ class Clock:
 
     def gaps(self, times: np.ndarray) -> np.ndarray | None:
         """How many frames were lost before each of these rows, or None if none was."""
-        steps = np.diff(times, prepend=self._last) / self.step
-        if len(times) and (np.abs(steps) <= self.longest).all():
+        steps = np.diff(times, prepend=self._last)
+        if len(times) and max(steps.max(), -steps.min()) <= self.longest * abs(self.step):
             self._last, self._rows_since = times[-1], 0
             return None
         (stamped,) = np.nonzero(np.isfinite(times))
@@ -87,13 +87,14 @@ class Clock:
         return gaps
 
 
-def _runs(steps: np.ndarray) -> np.ndarray:
-    run = min(_RUN, len(steps))
+def _runs(steps: np.ndarray, run: int = _RUN) -> np.ndarray:
+    run = min(run, len(steps))
     return steps[: len(steps) // run * run].reshape(-1, run)
 
 
-def _made_up(steps: np.ndarray, step: float) -> float:
+def _made_up(steps: np.ndarray, typical: float) -> float:
     """The time that the clock makes up in the worst tenth of its runs. That is jitter: a lost row is never made up."""
-    lateness = np.cumsum(np.pad(_runs(steps) - step, [(0, 0), (1, 0)]), axis=1)
+    step = np.mean(near) if len(near := steps[np.abs(steps - typical) < 0.4 * typical]) else typical
+    lateness = np.cumsum(_runs(steps, min(max(len(steps) // 8, _RUN), 4 * _RUN)) - step, axis=1)
     falls = np.sort((np.maximum.accumulate(lateness, axis=1) - lateness).max(axis=1))
     return float(falls[-max(len(falls) // 10, _BUNCHES)]) if len(falls) >= _BUNCHES else 0.0

@@ -7,7 +7,6 @@ The lines of words just above them are the header, and whatever comes earlier is
 import codecs
 import re
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum
 from functools import lru_cache
@@ -67,30 +66,32 @@ def find_layout(head: bytes, separator: bytes | None = None) -> Layout:
     text = head.removeprefix(codecs.BOM_UTF8)
     candidates = [separator] if separator else [mark for mark in _SEPARATORS if mark == b"," or mark in text]
     readings = {mark: Rows.split(text, mark) for mark in candidates}
-    polls = {mark: _poll(rows) for mark, rows in readings.items()}
+    polls = {mark: [(cells, _shape(cells)) for cells in _poll(rows)] for mark, rows in readings.items()}
     chosen = max(candidates, key=lambda mark: _share_explained(polls[mark], mark))
     rows, polled = readings[chosen], polls[chosen]
     # Later lines count for more, so that a long preamble cannot outvote a few rows.
     shapes: Counter[Shape] = Counter()
-    for position, cells in enumerate(polled, 1):
-        shapes[_shape(cells)] += position**2
+    for position, (_, shape) in enumerate(polled, 1):
+        shapes[shape] += position**2
     del shapes[()]
     if not shapes:
         raise NoSamplesError("found no rows of numbers; check the export, or name its separator with --separator")
     shape = shapes.most_common(1)[0][0]
 
-    samples = [cells for cells in polled if _fits(cells, shape)]
+    samples = [cells for cells, own in polled if own == shape or _fits(cells, shape)]
     first = _first_sample(rows, shape, samples)
     width = sorted(map(len, samples))[len(samples) * 9 // 10]
     names, units = _header([rows.line(row) for row in range(first)], shape, chosen, width)
     if separator is None and chosen == b"," and width == 2 and len(names) == 1:
-        _check_not_one_number([b",".join(cells) for cells in polled])
+        _check_not_one_number([b",".join(cells) for cells, _ in polled])
     return Layout(chosen, width, head[: len(head) - len(text) + rows.start(first)], names, units)
 
 
 def are_comments(starts: Cells) -> np.ndarray:
     """Which rows are comments, by their first cells."""
-    return starts.contain(f"^[{PADDING}]*{_COMMENT}") & ~starts.contain(f"^[{PADDING}]*{_SPREADSHEET_ERROR}")
+    marked = starts.contain(f"^[{PADDING}]*{_COMMENT}")
+    marked[marked] = ~starts[marked].contain(f"^[{PADDING}]*{_SPREADSHEET_ERROR}")
+    return marked
 
 
 def _is_comment(cells: list[bytes]) -> bool:
@@ -122,14 +123,15 @@ def _poll(rows: Rows) -> list[list[bytes]]:
     return [rows[row] for row in hopeful[:: -max(len(hopeful) // _LINES_POLLED, 1)][::-1]]
 
 
-def _share_explained(polled: list[list[bytes]], separator: bytes) -> float:
+def _share_explained(polled: list[tuple[list[bytes], Shape]], separator: bytes) -> float:
     """The share of the digits that fall in cells which are wholly a number or a date."""
-    parted = [cells for cells in polled if len(cells) > 1 or separator == b","]
-    explained = _digits(cells[index] for cells in parted for index, _ in _shape(cells))
-    return explained / max(_digits(map(b"".join, polled)), 1) * (_BLANKS_HANDICAP if separator == BLANKS else 1)
+    parted = [(cells, shape) for cells, shape in polled if len(cells) > 1 or separator == b","]
+    explained = _digits([cells[index] for cells, shape in parted for index, _ in shape])
+    digits = _digits([b"".join(cells) for cells, _ in polled])
+    return explained / max(digits, 1) * (_BLANKS_HANDICAP if separator == BLANKS else 1)
 
 
-def _digits(cells: Iterable[bytes]) -> int:
+def _digits(cells: list[bytes]) -> int:
     text = b"".join(cells)
     return len(text) - len(text.translate(None, b"0123456789"))
 
@@ -158,14 +160,15 @@ def _fits(cells: list[bytes], shape: Shape) -> bool:
 
 
 def _first_sample(rows: Rows, shape: Shape, samples: list[list[bytes]]) -> int:
-    """The first row that fits, with no heading just below it; or well below, if it has a caption and samples do not."""
+    """The first row that fits, with no heading just below it; or well below, if it looks like a setting."""
     has_margin = 2 * sum(not cell_text(cells[0]) for cells in samples) > len(samples)
     seen = set()
     for row, cells in enumerate(rows):
         seen.add(rows.line(row))
         if not _fits(cells, shape) or not re.search(rb"\w", rows.line(row)):
             continue
-        reach = LINES_OF_SETTINGS if has_margin and _kind(cells[0]) == Kind.WORD else _LINES_AHEAD
+        is_odd = (has_margin and _kind(cells[0]) == Kind.WORD) or 2 * len(_shape(cells)) < len(shape)
+        reach = LINES_OF_SETTINGS if is_odd else _LINES_AHEAD
         ahead = [rows[later] for later in range(row + 1, len(rows))[:reach] if rows.line(later) not in seen]
         if not any(_is_heading(later, shape) and not _is_comment(later) for later in ahead):
             while row and _is_spoilt(rows[row - 1], shape, samples):
@@ -207,8 +210,7 @@ def _header(above: list[bytes], shape: Shape, separator: bytes, width: int) -> t
         prose = bare != line or separator == BLANKS
         lines.append([] if prose and len(cells) != width else cells)
     over = [[cells[index] if index < len(cells) else b"" for index, _ in shape] for cells in lines]
-    # A table's first column often goes unnamed.
-    full = [all(_kind(cell) == Kind.WORD for cell in cells[len(cells) > 1 and not cells[0] :]) for cells in over]
+    full = [_is_heading(cells, shape) and all(heads[1:]) for cells, heads in zip(lines, over, strict=True)]
     last = max((row for row in range(len(lines)) if full[row] and len(lines[row]) >= width - 1), default=len(lines) - 1)
     for row in range(len(lines) - 1, max(last - 1, 0), -1):
         filled = [text for text in map(cell_text, over[row]) if text]
@@ -216,7 +218,7 @@ def _header(above: list[bytes], shape: Shape, separator: bytes, width: int) -> t
         if full[row - 1] and units and (2 * units >= len(filled) or row < len(lines) - 1):
             return list(map(cell_text, lines[row - 1])), [cell_text(cell).strip("[]()") for cell in lines[row]]
     kinds = [_kind(cell) for cell in over[-1]]
-    if full[last] and Kind.NUMBER not in kinds:
+    if full[last] and Kind.NUMBER not in (*kinds, *map(_kind, over[last])):
         return list(map(cell_text, lines[last])), []
     spans_samples = len(lines[-1]) >= shape[-1][0] and len(kinds) - kinds.count(Kind.ABSENT) >= len(shape) // 2
     return (list(map(cell_text, lines[-1])) if spans_samples else []), []

@@ -111,9 +111,10 @@ class LogTable(Table):
         if self._has_margin and len(noted := np.flatnonzero(grid[:, 0].lengths)):
             is_stray[noted] |= self._are_captions(grid[noted, 0])
         overfull, strays = lines[long[~unread[long].all(axis=1)]].tolist(), lines[is_stray & ~is_blank]
-        (samples,) = np.nonzero(~(is_blank | is_stray))
-        values = values if len(samples) == len(rows) else values.take(samples, axis=0)
-        return Batch(grid.take(samples, axis=0), values, lines[samples], strays, overfull)
+        if (left_out := is_blank | is_stray).any():
+            (samples,) = np.nonzero(~left_out)
+            grid, values, lines = grid.take(samples, axis=0), values.take(samples, axis=0), lines.take(samples)
+        return Batch(grid, values, lines, strays, overfull)
 
     def _are_captions(self, starts: Cells) -> np.ndarray:
         """Which rows start as a total or a line of the preamble does, and so are no samples."""

@@ -17,6 +17,7 @@ _MINUS = "\N{MINUS SIGN}"
 _GROUP_MARK = {".": ",", ",": "."}
 _SWAP_MARKS = bytes.maketrans(b",.", b".,")
 _MIN_DIGITS, _MAX_DIGITS = 7, 15
+_TENS = np.append(10.0 ** np.arange(309), np.inf)
 
 
 def number_pattern(decimal: str) -> str:
@@ -50,8 +51,9 @@ def rewrite(grid: Cells, values: np.ndarray, changed: np.ndarray, marks: list[st
 
     `marks` has each column's decimal mark.
     """
-    cells, values, commas = grid[changed], values[changed], np.array(marks) == ","
-    numbers = cells.trimmed()
+    chosen, commas = np.flatnonzero(changed), np.array(marks) == ","
+    numbers = Cells(grid.text, grid.starts.ravel(), grid.ends.ravel()).take(chosen, axis=0).trimmed()
+    values = values.take(chosen)
     if not numbers.look_bare().all():
         around = f"(?s)^(?P<lead>(?:{LABEL})?).*?(?P<trail>(?:{UNIT})?)$"
         numbers = numbers.narrowed(*map(arrow.lengths, pc.extract_regex(numbers.array(), around).flatten()))
@@ -59,11 +61,11 @@ def rewrite(grid: Cells, values: np.ndarray, changed: np.ndarray, marks: list[st
     digits = np.clip(numbers.trimmed("+-0.,", "").lengths + 1, _MIN_DIGITS, _MAX_DIGITS)
     with np.errstate(all="ignore"):
         places = digits - 1 - np.floor(np.log10(np.abs(values)))
-        scale = 10 ** np.abs(places)
-        rounded = np.where(places >= 0, np.rint(values * scale) / scale, np.rint(values / scale) * scale)
+        up, down = (_TENS.take((sign * places).astype(int), mode="clip") for sign in (1, -1))
+        rounded = np.rint(values * up / down) * down / up
     spelt = arrow.from_numpy(np.where(np.isfinite(rounded), rounded, values)).cast(pa.string())
     if commas.any():
-        spelt = pc.if_else(arrow.from_numpy(commas[changed.nonzero()[1]]), pc.replace_substring(spelt, ".", ","), spelt)
+        spelt = pc.if_else(arrow.from_numpy(commas[chosen % len(marks)]), pc.replace_substring(spelt, ".", ","), spelt)
     return numbers.overwritten(spelt)
 
 

@@ -1,6 +1,7 @@
 """Which of a table's columns are signals, and which clock times each of them."""
 
 from dataclasses import dataclass, field
+from functools import reduce
 from itertools import groupby
 
 import numpy as np
@@ -31,7 +32,7 @@ class Lane:
     signals: list[Column] = field(default_factory=list)
 
     def times(self, batch: Batch) -> np.ndarray:
-        return sum((batch.values[:, column.index] for column in self.time), np.zeros(len(batch.values)))
+        return reduce(np.add, [batch.values[:, column.index] for column in self.time] or [np.zeros(len(batch.values))])
 
 
 def find_lanes(table: Table, options: ReadOptions) -> list[Lane]:

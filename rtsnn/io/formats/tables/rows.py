@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -47,7 +48,7 @@ class Rows:
     def __iter__(self) -> Iterator[list[bytes]]:
         return map(self.__getitem__, range(len(self)))
 
-    @property
+    @cached_property
     def widths(self) -> np.ndarray:
         return np.diff(self.firsts)
 

@@ -43,8 +43,8 @@ class TableSource(Source):
             if len(batch.strays):
                 self._first_stray = self._first_stray or batch.strays[0]
                 self._strays += len(batch.strays)
-            main, *others = (self._block(batch, lane) for lane in self._lanes)
-            yield Block(main.samples, main.gaps, main.timestamps, batch, others=others)
+            main, *others = parts = [self._block(batch, lane) for lane in self._lanes]
+            yield Block(main.samples, main.gaps, main.timestamps, (batch, _joined(parts)), others=others)
 
     def _block(self, batch: Batch, lane: Lane) -> Block:
         times = lane.times(batch)
@@ -55,14 +55,12 @@ class TableSource(Source):
 
     def changes(self, block: Block) -> tuple[Batch, np.ndarray, np.ndarray, np.ndarray]:
         """A cleaned block as the arguments of a `Rewrite`. Give it each block once, in order."""
-        cleaned = (
-            np.hstack([block.samples, *(other.samples for other in block.others)]) if block.others else block.samples
-        )
-        changed = self._changed(block.origin.values.take(self._signals, axis=1), cleaned)
+        (batch, raw), cleaned = block.origin, _joined([block, *block.others])
+        changed = self._changed(raw, cleaned)
         if (np.diff(self._signals) < 0).any():
             order = np.argsort(self._signals)
             cleaned, changed = cleaned.take(order, axis=1), changed.take(order, axis=1)
-        return block.origin, np.sort(self._signals), cleaned, changed
+        return batch, np.sort(self._signals), cleaned, changed
 
     def _changed(self, raw: np.ndarray, cleaned: np.ndarray) -> np.ndarray:
         return np.isfinite(cleaned) & np.isfinite(raw) & (cleaned != raw)
@@ -80,6 +78,10 @@ class TableSource(Source):
                 f"{plural(self._strays, 'line')} not taken as samples, the first being line {self._first_stray}"
             )
         return remarks + self.table.remarks()
+
+
+def _joined(lanes: list[Block]) -> np.ndarray:
+    return np.hstack([lane.samples for lane in lanes]) if lanes[1:] else lanes[0].samples
 
 
 def _described(lane: Lane) -> str:

@@ -38,7 +38,7 @@ def column_rates(lines: list[list[str]]) -> Iterator[float | None]:
 
 
 def _first_rate(phrases: Iterable[str], patterns: Iterable[re.Pattern[str]]) -> float | None:
-    folded = [unicodedata.normalize("NFKC", phrase[:200]).lower() for phrase in phrases]
+    folded = [unicodedata.normalize("NFKC", phrase).lower() for phrase in phrases]
     for found in (found for pattern in patterns for found in map(pattern.search, folded) if found):
         sixties = reversed(found["number"].replace(",", ".").split(":"))
         number = sum(float(part) * 60**place for place, part in enumerate(sixties))

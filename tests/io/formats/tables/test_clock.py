@@ -32,6 +32,7 @@ def read(tmp_path):
         pytest.param(EVEN + np.random.default_rng(1).uniform(-0.03, 0.03, 200).repeat(10), 100, id="jittery packets"),
         pytest.param(EVEN + np.random.default_rng(1).normal(0, 0.02, 2000), 100, id="jitter of several steps"),
         pytest.param(np.arange(2000) * 100 % 2**16, 0.01, id="a timer that wraps"),
+        pytest.param(EVEN - np.arange(2000) // 12 % 8 * 0.005, 100, id="packets that drift and then catch up"),
         pytest.param(EVEN[::-1], 100, id="newest first"),
         pytest.param(np.where(np.arange(2000) % 7 == 3, np.nan, EVEN), 100, id="rows without a time"),
     ],

@@ -103,6 +103,8 @@ FORMS = {
     "unnamed clocks": table("", "{t},{a},{t},{b}\n"),
     "microseconds that look like a date": table("Fine Time,a,b\n", "310{ms:04}000,{a},{b}\n"),
     "microseconds by the stated rate": table("OutputRate:,50Hz\n\nticks,a,b\n", "{ms}000,{a},{b}\n"),
+    "settings padded to the width": table("version=1,,\nrows=60,,\n,,\nNote,,\n,,\nend,,\ntime,a,b\n"),
+    "rate far into a long line": table(f'# {{"note": "{"x" * 300}", "sampling rate": 50}}\n', "{a},{b}\n"),
     "stopwatch": table(row="{when:%M:%S.%f},{a},{b}\n"),
     "labels that start with a hash": table("tag,time,a,b\n", "#f{on},{t},{a},{b}\n"),
 }
