@@ -99,6 +99,8 @@ def judge(table: Sequence[Series], partial: bool = False, timed: bool = True) ->
     for index in valued:
         may_lead = timed and index == valued[0] and len(valued) > 1
         roles[index] = _role(table[index], may_lead, partial)
+    if roles.count("clock") > 1 and (first := table[valued[0]]).name:
+        roles[valued[0]] = _role(first, False, partial)  # beside a known clock, rising is not enough
     if "signal" not in roles:
         # A table that holds nothing else was saved for its flags: a logic trace, say.
         flags = [index for index in valued if roles[index] == "flag"]
@@ -144,7 +146,7 @@ def without_unit(name: str) -> str:
 def _role(series: Series, may_lead: bool, partial: bool) -> Role:
     values, steps = series.values, series.steps
     assert values is not None
-    if series.dated or _is_known_clock(series, values, may_lead):
+    if _is_known_clock(series, may_lead):
         return "clock"
     whole = bool((values == np.rint(values)).all())
     counts = whole and len(steps) > 1 and np.mean(steps == 1) >= 0.8  # but for wrapping round and lost rows
@@ -153,16 +155,18 @@ def _role(series: Series, may_lead: bool, partial: bool) -> Role:
     if len(values) >= (ROWS_TO_JUDGE if partial else 3):
         if may_lead and is_paced(steps):
             return "clock"
-        if not series.name and len(values) >= ROWS_TO_JUDGE and is_paced(steps, spread=1.01):
+        if series.words in ("", "x") and len(values) >= ROWS_TO_JUDGE and is_paced(steps, spread=1.01):
             return "clock"
     if whole and (is_flag_name(series.name) or (not partial and _is_state(series, values))):
         return "flag"
     return "signal"
 
 
-def _is_known_clock(series: Series, values: np.ndarray, may_lead: bool) -> bool:
+def _is_known_clock(series: Series, may_lead: bool) -> bool:
     """Named as time or in a unit of time, and running one way."""
-    steps = series.steps
+    values, steps = series.values, series.steps
+    if series.dated or values is None:
+        return series.dated
     if series.name == "T" and not series.time_unit:  # perhaps a temperature
         return may_lead and bool((steps > 0).all())
     if series.named_as_time:

@@ -37,6 +37,8 @@ def test_a_column_is_judged_by_its_name_and_values(name, values, role):
 def test_only_a_first_column_is_a_clock_for_rising_unevenly():
     rising = ROWS + NOISE / 9
     assert column_roles(["a", "b"], [rising, rising]) == ["clock", "signal"]
+    assert column_roles(["height", "time"], [rising, ROWS / 9]) == ["signal", "clock"]
+    assert column_roles(["X", "a", "X", "b"], [ROWS / 9, NOISE, ROWS / 7, NOISE]) == ["clock", "signal"] * 2
     assert column_roles(["a"], [rising]) == ["signal"]
 
 

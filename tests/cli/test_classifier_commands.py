@@ -88,7 +88,7 @@ def test_a_table_trains_in_one_command_and_its_columns_are_found_by_name(rtsnn):
 
 
 def test_a_column_of_words_is_a_feature(rtsnn):
-    write_table("a.csv", {"size": ROWS[:, 4], "colour": ["red", "Red", "blue"] * 40, "class": [1, 1, 2] * 40})
+    write_table("a.csv", {"size": ROWS[:, 4], "colour": ["red", "Red.", "blue"] * 40, "class": [1, 1, 2] * 40})
     assert "100.00%" in rtsnn("train a.csv --out m")
     write_table("b.csv", {"colour": ["blue", "RED"], "size": [0.1, 0.2]})
     assert [line.split()[1] for line in rtsnn("classify b.csv --model m").splitlines()] == ["2", "1"]

@@ -91,14 +91,18 @@ def _respellings(texts: list[str], wanted: Wanted) -> dict[str, str]:
     """Words typed in another letter case, and the model's or the commonest spelling. Single letters may differ."""
     usual: dict[str, str] = {}
     known, typed = [str(label) for label in wanted.classes], [text for text, _ in Counter(texts).most_common()]
-    spellings = {text: usual.setdefault(normalize("NFKC", text).casefold().rstrip("."), text) for text in known + typed}
+    spellings = {text: usual.setdefault(_folded(text), text) for text in known + typed}
     return {text: spellings[text] for text in typed if spellings[text] != text and len(text) > 1 and text not in known}
+
+
+def _folded(word: str) -> str:
+    return normalize("NFKC", word).casefold().rstrip(".")
 
 
 def _categories(table: LoadedTable, column: int) -> list[str]:
     """The words of a column in which they repeat."""
     texts = table.texts(column)
-    words = sorted({text.casefold() for text in set(texts)})
+    words = sorted({_folded(text) for text in set(texts)})
     return words if any(words) and len(words) <= max(len(texts) / 2, 2) else []
 
 
@@ -135,7 +139,8 @@ def _feature(table: LoadedTable, name: str) -> np.ndarray:
 
 
 def _is_word(table: LoadedTable, column: int, word: str) -> np.ndarray:
-    return np.array([text.casefold() == word for text in table.texts(column)], float)
+    spellings = {text for text in set(table.texts(column)) if _folded(text) == _folded(word)}
+    return np.array([text in spellings for text in table.texts(column)], float)
 
 
 def _numbers(table: LoadedTable, column: int) -> np.ndarray:

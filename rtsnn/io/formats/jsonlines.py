@@ -4,8 +4,9 @@ import codecs
 import io
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import chain, compress
+from contextlib import contextmanager, suppress
+from itertools import chain, compress, repeat
+from operator import setitem
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -55,7 +56,7 @@ class JsonTable(Table):
             raise NoSamplesError("is not JSON lines; save it with one whole object on each line")
         self._paths = list(dict.fromkeys(path for record in samples for path in _paths(record)))
         check_width(len(self._paths))
-        self._keys = set().union(*(record for record in samples if isinstance(record, dict)))
+        self._keys = _keys(samples)
         self._late_keys: set[str] = set()
         self._most = max(MAX_BATCH_CELLS // max(len(self._paths), 1), 1)
         sample = self._gather(records[: self._most])
@@ -68,13 +69,12 @@ class JsonTable(Table):
     def batches(self) -> Iterator[Batch]:
         line = 1
         for block in self._text.blocks:
-            lines = block.splitlines()
-            for start in range(0, len(lines), self._most):
-                part = self._gather(list(map(_decode, lines[start : start + self._most])))
-                keys = set().union(*(record for record in part.samples if isinstance(record, dict)))
-                self._late_keys = self._late_keys or keys - self._keys
+            records = _decode_all(block)
+            for start in range(0, len(records), self._most):
+                part = self._gather(records[start : start + self._most])
+                self._late_keys = self._late_keys or _keys(part.samples) - self._keys
                 yield self._batch(part, line + start)
-            line += len(lines)
+            line += len(records)
 
     def remarks(self) -> list[str]:
         late = listed(sorted(map(repr, self._late_keys)))
@@ -93,15 +93,14 @@ class JsonTable(Table):
             spelt = b"".join(rewrite(cells.take(columns, axis=1), values, changed, marks)).split(b"\n")
             for index, mask in zip(columns, changed.T.tolist(), strict=True):
                 *outer, key = self._paths[index]
-                pairs = zip(_at(samples, outer), spelt[index :: len(self._paths)], strict=False)
-                for holder, number in compress(pairs, mask):
-                    holder[key] = msgspec.Raw(number)
+                numbers = map(msgspec.Raw, compress(spelt[index :: len(self._paths)], mask))
+                list(map(setitem, compress(_at(samples, outer), mask), repeat(key), numbers))
             self._text.write(file, [_ENCODER.encode_lines(records)])
 
         return None if name.suffix.lower() in (".csv", ".tsv") else write
 
     def _gather(self, records: list[Any]) -> _Lines:
-        samples = list(filter(_is_sample, records))
+        samples = [record for record in records if type(record) is not msgspec.Raw]
         text = _ENCODER.encode_lines(
             chain.from_iterable(zip(*(_at(samples, path) for path in self._paths), strict=True))
         )
@@ -134,6 +133,19 @@ def write_lines(file: BinaryIO, name: Path, source: Source) -> Iterator[Sink]:
     yield (own_writer(file, name, source) if is_json else None) or write
 
 
+def _decode_all(text: bytes) -> list[Any]:
+    """A record for each line; in one call if all are whole objects."""
+    with suppress(ValueError, RecursionError):
+        records = _DECODER.decode_lines(text)
+        if len(records) == text.count(b"\n") and set(map(type, records)) == {dict} and all(records):
+            return records
+    return list(map(_decode, text.splitlines()))
+
+
+def _keys(samples: list[Any]) -> set[str]:
+    return set().union(*[record for record in samples if type(record) is dict])
+
+
 def _decode(line: bytes) -> Any:
     try:
         record = _DECODER.decode(line)
@@ -161,7 +173,9 @@ def _paths(value: Any, path: Keys = ()) -> Iterator[Keys]:
 def _at(values: list[Any], path: Keys | list[str | int]) -> list[Any]:
     """What each holds at the end of these keys, or None."""
     for key in path:
-        if isinstance(key, str):
+        if set(map(type, values)) == {dict}:
+            values = list(map(dict.get, values, repeat(key)))
+        elif isinstance(key, str):
             values = [value.get(key) if type(value) is dict else None for value in values]
         else:
             values = [value[key] if type(value) is list and key < len(value) else None for value in values]

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 from rtsnn.errors import InputError
 from rtsnn.io.reading import PathLike
 
-_LEVEL = 1  # five times the speed of the usual level, for a file a tenth larger
+_LEVEL = 1  # at the usual level, packing takes longer than all the rest
 
 
 class _Unpacking(io.RawIOBase):

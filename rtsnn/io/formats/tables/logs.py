@@ -86,7 +86,7 @@ class LogTable(Table):
         settings, top = [], min(LINES_OF_SETTINGS, len(grid) * 4 // 5)
         for left, right in pairwise(self.columns):
             both = grid[:, left.index : right.index + 1]
-            if left.format is None and right.format and not both[top:].trimmed().lengths.any():
+            if left.format is None and right.format and np.count_nonzero(both[top:, 1].trimmed().lengths) < 2:
                 pairs = [list(map(cell_text, both[row].tolist())) for row in range(top)]
                 if all(name for name, value in pairs if value):
                     self.columns[right.index] = replace(right, format=None)

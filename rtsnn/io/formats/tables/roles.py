@@ -92,7 +92,8 @@ def _own_lanes(table: Table, series: list[Series], roles: list[Role], options: R
             lane = lane if lane.unit and not lane.is_guess and is_paced(series[clock.index].steps) else None
         elif lane:
             lanes |= {column.index: lane for column in run if roles[column.index] == "signal"}
-    return lanes if len(set(map(id, lanes.values()))) > 1 else {}
+    is_outranked = len(set(map(id, lanes.values()))) == 1 and any(one.dated for one in series)
+    return {} if is_outranked else lanes
 
 
 def _best(clocks: list[Column], series: list[Series]) -> Column:
