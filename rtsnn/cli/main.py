@@ -5,6 +5,7 @@ import io
 import logging
 import signal
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from types import ModuleType
@@ -12,7 +13,7 @@ from typing import NoReturn
 
 from rtsnn.cli.signals import unwind_on_signal
 from rtsnn.errors import RtsnnError
-from rtsnn.printing import say
+from rtsnn.printing import printable, say
 
 # Each has a module of its name with `add_arguments(parser)` and `run(args)`; only the chosen one is imported.
 COMMANDS = {
@@ -71,6 +72,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         compiling.setLevel(logging.INFO)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label may not fit the locale
+    warnings.formatwarning = lambda message, *_, **__: f"rtsnn {words[0]}: {printable(message)}\n"
     unwind_on_signal()
     try:
         command.run(args)
