@@ -1,5 +1,7 @@
 """A daemon that comes back with other limits or other code."""
 
+from collections import deque
+
 import numpy as np
 import pytest
 
@@ -195,3 +197,28 @@ def test_an_upgrade_that_leaves_the_denoiser_alone_changes_no_sample(daemon, tmp
         daemon.restart(env=other_code(tmp_path, "cli/revision.py"))
         cleaned = np.concatenate([head, remote.process(signal[1])])
     np.testing.assert_array_equal(cleaned, Denoiser(1000).process(signal.ravel()))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_mix_of_calls_losses_and_limits_gives_the_local_samples(daemon, seed):
+    rng, settings = np.random.default_rng(seed), {"sample_rate": 16_000, "preset": "audio"}
+    local, expected = Denoiser(**settings), deque()
+    with RemoteDenoiser(daemon.endpoint, **settings) as remote, Raw(daemon.endpoint) as rival:
+        for turn in range(300):
+            samples, roll = noise(rng.choice([0, 1, 100, 3000, 30_000]), seed=turn), rng.random()
+            if roll < 0.03:
+                daemon.reconfigure(f"limits.node_steps = {rng.choice([20_000, 300_000, 2**24])}")
+            elif roll < 0.15:  # the daemon loses the stream, perhaps in the middle of a chunk's pieces
+                rival.open(stream=remote._stream._opening.stream)
+            elif roll < 0.2:
+                local.strength = remote.strength = rng.random()
+            elif roll < 0.25:
+                np.testing.assert_array_equal(remote.flush(), local.flush())
+            elif roll < 0.4:
+                np.testing.assert_array_equal(remote.process(samples), local.process(samples))
+            elif roll < 0.75 and remote.pending < 8:
+                remote.submit(samples)
+                expected.append(local.process(samples))
+            elif remote.pending:
+                np.testing.assert_array_equal(remote.collect().samples, expected.popleft())
+        assert daemon.status().counts["restores"] > 5
