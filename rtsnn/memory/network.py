@@ -26,7 +26,8 @@ BLOCK = 512  # examples that go through the layers together, and stay in the cac
 _TURN = 8 * BLOCK  # examples between two reports of progress
 _RANKED = 4  # classes in a verdict
 _FEWEST_REHEARSED = 500  # old assemblies a pass
-_FEW_TO_REGROW, _REGROWTH = 100, 1.25  # a new class regrows a model of so few examples, or grown by this factor
+_FEW_TO_REGROW = 100  # examples, from which a model is regrown in a moment
+_LARGE = 0.2  # of the examples at hand: a new class in such a lesson is worth regrowing for
 _SLIGHT = 0.01  # of all that was taught: a smaller lesson moves the weights only where they are wrong
 _CALIBRATION_EXAMPLES = 2000
 _VARIANTS, _FEWEST_ROUNDS, _MOST_ROUNDS = 10_000, 2, 8
@@ -156,7 +157,8 @@ class Network(Part, frozen=True, tag_field="preset"):
         examples = len(whole.traces)
         if examples <= _FEW_TO_REGROW and (len(newcomers) or self.encoder.varies):
             return True
-        return 2 * examples >= self.seen and examples >= (_REGROWTH if len(newcomers) else 2) * self.grown_from
+        is_large = len(newcomers) > 0 and len(lesson.traces) >= _LARGE * examples
+        return 2 * examples >= self.seen and (is_large or examples >= 2 * self.grown_from)
 
     def _class_counts(self) -> np.ndarray:
         """Format 1 did not keep them. A pool with room has all of its class, and the full ones share the rest."""
