@@ -74,7 +74,7 @@ class Series:
 
     @cached_property
     def steps(self) -> np.ndarray:
-        return np.empty(0) if self.values is None else np.diff(self.values)
+        return np.empty(0) if self.values is None else self.values[1:] - self.values[:-1]
 
     @cached_property
     def time_unit(self) -> str | None:
@@ -179,7 +179,8 @@ def _is_known_clock(series: Series, may_lead: bool) -> bool:
 
 def _run_one_way(steps: np.ndarray, share: float) -> bool:
     """Whether the rises outnumber the falls, or the reverse, by this share of both. Standing still does not count."""
-    return bool(abs(np.sign(steps).sum()) >= share * max(int(np.count_nonzero(steps)), 1))
+    rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    return bool(abs(rises - falls) >= share * max(int(rises + falls), 1))
 
 
 def _is_state(series: Series, values: np.ndarray) -> bool:

@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import soundfile
 
 from benchmarks.report import duration, heading, row, seconds, times
@@ -14,11 +15,15 @@ from rtsnn.settings import PRESETS
 from tests.daemons import Daemon
 
 SOUND = "import soundfile as s; x, r = s.read(IN); s.write(OUT, rtsnn.denoise(x, r, PRESET), r)"
+CLEAN_FRAME = "t.iloc[:, 1:] = rtsnn.denoise(t.values[:, 1:], RATE)"
 SCRIPTS = {
     **dict.fromkeys((".wav", ".flac", ".ogg", ".mp3"), SOUND),
     ".raw": "sys.stdout.buffer.write(rtsnn.denoise(numpy.frombuffer(sys.stdin.buffer.read(), 'i2'), RATE, PRESET))",
     ".npy": "numpy.save(OUT, rtsnn.denoise(numpy.load(IN), RATE, PRESET))",
     ".csv": "import pandas as p; t = p.read_csv(IN, index_col=0); t[:] = rtsnn.denoise(t.values, RATE); t.to_csv(OUT)",
+    ".parquet": f"import pandas as p; t = p.read_parquet(IN); {CLEAN_FRAME}; t.to_parquet(OUT)",
+    ".jsonl": f"import pandas as p; t = p.read_json(IN, lines=True); {CLEAN_FRAME}; "
+    "t.to_json(OUT, orient='records', lines=True)",
 }
 MINUTE = 60 * AUDIO_RATE
 CASES = [
@@ -26,6 +31,7 @@ CASES = [
     *((suffix, 30 * MINUTE, 1, "audio") for suffix in (".wav", ".flac", ".raw")),
     *((suffix, MINUTE, 1, "audio") for suffix in (".ogg", ".mp3")),
     *((suffix, frames, 3, "sensor") for suffix in (".npy", ".csv") for frames in (2000, 900_000)),
+    *((suffix, 900_000, 3, "sensor") for suffix in (".parquet", ".jsonl")),
     *((".npy", 65_536, 8, preset) for preset in PRESETS),
 ]
 
@@ -33,6 +39,10 @@ CASES = [
 def save(path: Path, frames: int, channels: int) -> None:
     if path.suffix == ".csv":
         save_table(path, frames)
+    elif path.suffix in (".parquet", ".jsonl"):
+        save_table(text := path.with_suffix(".csv"), frames)
+        table = pd.read_csv(text)
+        table.to_parquet(path) if path.suffix == ".parquet" else table.to_json(path, orient="records", lines=True)
     elif path.suffix == ".npy":
         np.save(path, np.random.default_rng(0).normal(size=(frames, channels)))
     else:

@@ -61,6 +61,7 @@ def _train(args: argparse.Namespace) -> None:
     test = load_part(args.data, wanted_by(classifier, args), "test") if parted and args.holdout is None else None
     confusion = None
     if test is not None:
+        print_notes(args.data, test.as_test_of(data))
         confusion = _score(classifier, test)
     elif parts := data.split(_HOLDOUT if args.holdout is None else args.holdout, args.seed, kind):
         print_notes(args.data, parts[1])

@@ -86,6 +86,15 @@ def is_binary(head: bytes | bytearray) -> bool:
     return controls > len(head) / 32
 
 
+def is_laced(text: bytes) -> bool:
+    """Whether it is binary after all, as behind a header of plain text: in many of its lines, or with no lines."""
+    if len(text.translate(None, CONTROL_BYTES)) == len(text):
+        return not (text.isascii() or b"\n" in text or b"\r" in text)
+    controls = CONTROL_BYTES[1:]  # zeros also pad a logger's words
+    laced = sum(len(line) for line in text.splitlines() if line.translate(None, controls) != line)
+    return is_binary(text) or laced > len(text) / 8
+
+
 def input_name(path: PathLike) -> str:
     return "standard input" if os.fspath(path) == "-" else os.fspath(path)
 

@@ -70,6 +70,15 @@ class Dataset:
         channels = ", ".join(map(repr, examples.columns)) if examples.columns else plural(examples.channels, "channel")
         return f"{plural(len(examples), 'recording')} of {channels} at {rate}"
 
+    def as_test_of(self, learnt: Self) -> Self:
+        """A test part that came with the data, with a note if its recordings share samples with those learnt."""
+        if not (isinstance(self.examples, Recordings) and isinstance(learnt.examples, Recordings)):
+            return replace(self, notes=())
+        spans = Spans.of([*self.examples.clips, *learnt.examples.clips])
+        shared = np.count_nonzero(spans.touching(np.arange(len(spans.starts)) >= len(self))[: len(self)])
+        note = f"the training part overlaps {shared:,} of the test examples, which flatters them; pass --holdout 0.2"
+        return replace(self, notes=(note,) if shared else ())
+
     def split(self, share: float, seed: int, kind: str | None) -> tuple[Self, Self] | None:
         """Examples to learn from, and a share to test on, whose notes say how it was chosen.
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from rtsnn.errors import InputError
+from rtsnn.io.formats.tables.arrow import to_texts
 from rtsnn.io.formats.tables.table import Batch
 from rtsnn.io.opening import open_table
 from rtsnn.io.reading import ReadOptions
@@ -46,7 +47,7 @@ class LoadedTable:
     def texts(self, column: int) -> list[str]:
         if column not in self._texts:
             table, spellings = self._table, dict[str, str]()
-            cells = (cell for batch in self._batches for cell in table.texts(batch, table.columns[column]))
+            cells = (cell for batch in self._batches for cell in to_texts(table.array(batch, table.columns[column])))
             self._texts[column] = [spellings.setdefault(cell, cell) for cell in cells]
         return self._texts[column]
 

@@ -62,15 +62,15 @@ class Spans:
         for label in np.unique(labels):
             members = order[labels[order] == label]
             held[members[: round(share * len(members))]] = True
-        held &= np.isin(labels, labels[~self._touching(held)])  # a class must keep something to learn from
-        return ~self._touching(held), held
+        held &= np.isin(labels, labels[~self.touching(held)])  # a class must keep something to learn from
+        return ~self.touching(held), held
 
     @property
     def overlapping(self) -> int:
         """How many examples share samples with another."""
         return int(np.count_nonzero(np.bincount(self.recordings)[self.recordings] > 1))
 
-    def _touching(self, chosen: np.ndarray) -> np.ndarray:
+    def touching(self, chosen: np.ndarray) -> np.ndarray:
         """Which examples share samples with any of those marked, themselves included."""
         begun = np.sort(self.starts[chosen]).searchsorted(self.ends)
         return begun > np.sort(self.ends[chosen]).searchsorted(self.starts, side="right")

@@ -27,7 +27,7 @@ _MAX_NEW_SAMPLES = 2**27
 
 class EdfSource(Source):
     def __init__(self, file: BinaryIO, options: ReadOptions) -> None:
-        options.refuse("EDF", "rate", "format", "channels", *TABLE_OPTIONS)
+        options.refuse("EDF", "format", "channels", *TABLE_OPTIONS)
         self._file, self.header = file, file.read(_FIELD_BYTES)
         self.is_bdf = self.header.startswith(b"\xff")
         try:
@@ -53,6 +53,10 @@ class EdfSource(Source):
         )
         lanes = [Channels(n / self._duration, [self._labels[index] for index in lane]) for n, lane in self._lanes]
         (self.sample_rate, self.names), *self.others = lanes
+        if options.rate and abs(options.rate / lanes[0].sample_rate - 1) > 1e-4:
+            raise InputError(
+                f"its header gives {format_rate(self.sample_rate)}, not {options.rate:g}; leave --rate out"
+            )
         self.frames = max(self._stated, os.fstat(file.fileno()).st_size // self._record_bytes) * self._lanes[0][0]
         self._records = self._gaps = 0
         self.tail = b""

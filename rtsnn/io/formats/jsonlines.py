@@ -17,7 +17,7 @@ import pyarrow as pa
 from rtsnn.io.formats.export import exporter, own_writer
 from rtsnn.io.formats.tables import arrow
 from rtsnn.io.formats.tables.cells import Cells
-from rtsnn.io.formats.tables.columns import Column, describe_columns, read_values
+from rtsnn.io.formats.tables.columns import Column, describe_columns, value_reader
 from rtsnn.io.formats.tables.layout import NoSamplesError
 from rtsnn.io.formats.tables.numbers import rewrite
 from rtsnn.io.formats.tables.table import MAX_BATCH_CELLS, Batch, Rewrite, Table, check_width
@@ -62,6 +62,7 @@ class JsonTable(Table):
         sample = self._gather(records[: self._most])
         names = [".".join(map(str, path)) if any(isinstance(key, str) for key in path) else "" for path in self._paths]
         self.columns = describe_columns(sample.cells, names)
+        self._read = value_reader(self.columns)
         self.preview = self._batch(sample, 1)
         if text.size is not None:
             self.rows = text.size * len(samples) // sum(map(len, text.excerpts))
@@ -115,7 +116,7 @@ class JsonTable(Table):
                 n for n, record in enumerate(part.records, line) if not _is_sample(record) and bytes(record).strip()
             ]
             lines = lines[list(map(_is_sample, part.records))]
-        return Batch(part, read_values(part.cells, self.columns), lines, np.array(strays, int))
+        return Batch(part, self._read(part.cells), lines, np.array(strays, int))
 
 
 @contextmanager

@@ -56,3 +56,10 @@ def test_the_split_says_that_examples_overlap_or_that_none_can_be_held_out():
     _, held = Dataset(Recordings(list(windows[..., None]), 50), np.repeat([0, 1], 90)).split(0.2, 0, "states")
     assert held.notes[0].startswith("180 examples overlap")
     assert Dataset(Examples(windows[[0, 1, 2, 90, 91, 92]]), np.repeat([0, 1], 3)).split(0.2, 0, None) is None
+
+
+def test_a_given_test_part_that_overlaps_the_training_part_is_called_out():
+    windows = sliding_window_view(np.random.default_rng(0).normal(size=999), 100)[::50, :, None]
+    data = Dataset(Recordings(list(windows), 50), np.zeros(18))
+    assert data[np.r_[9:18]].as_test_of(data[np.r_[:9]]).notes[0].startswith("the training part overlaps 1 of")
+    assert data[np.r_[10:18]].as_test_of(data[np.r_[:9]]).notes == ()

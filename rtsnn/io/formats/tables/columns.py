@@ -1,7 +1,7 @@
 """What each column of a table is called, and whether it holds numbers, dates or text."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -56,19 +56,18 @@ def describe_columns(grid: Cells, headings: Sequence[str], separator: bytes = b"
     ]
 
 
-def read_values(grid: Cells, columns: list[Column]) -> np.ndarray:
+def value_reader(columns: list[Column]) -> Callable[[Cells], np.ndarray]:
     """Columns of one format are read together, so that a wide table costs no more than a long one."""
-    by_format: dict[NumberFormat | DateFormat, list[int]] = {}
-    for place, column in enumerate(columns):
-        if column.format:
-            by_format.setdefault(column.format, []).append(place)
-    parts = [(form.read(grid.take(places, axis=1)), places) for form, places in by_format.items()]
-    if parts and parts[0][0].shape == grid.starts.shape:
-        return parts[0][0]
-    values = np.full(grid.starts.shape, np.nan)
-    for part, places in parts:
-        values[:, places] = part
-    return values
+    forms = {column.format for column in columns if column.format}
+    places = {form: np.flatnonzero([column.format == form for column in columns]) for form in forms}
+
+    def read(grid: Cells) -> np.ndarray:
+        values = np.full(grid.starts.shape, np.nan)
+        for form, indices in places.items():
+            values[:, indices] = form.read(grid.take(indices, axis=1))
+        return values
+
+    return forms.pop().read if [*map(len, places.values())] == [len(columns)] else read
 
 
 def _poll(cells: Cells) -> Cells:

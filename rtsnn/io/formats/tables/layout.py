@@ -10,6 +10,7 @@ from collections import Counter
 from dataclasses import dataclass
 from enum import Enum
 from functools import lru_cache
+from itertools import repeat
 
 import numpy as np
 
@@ -109,7 +110,8 @@ def _kind_of_form(cell: bytes) -> Kind:
 
 
 def _shape(cells: list[bytes]) -> Shape:
-    return tuple((index, kind) for index, kind in enumerate(map(_kind, cells)) if kind in _VALUES)
+    kinds = map(_kind_of_form, map(bytes.translate, cells, repeat(_ONES)))
+    return tuple([pair for pair in enumerate(kinds) if pair[1] in _VALUES])
 
 
 def _poll(rows: Rows) -> list[list[bytes]]:

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from rtsnn.errors import InputError
 from rtsnn.io.formats.tables.cells import Cells, cell_text
-from rtsnn.io.formats.tables.columns import Column, describe_columns, read_values
+from rtsnn.io.formats.tables.columns import Column, describe_columns, value_reader
 from rtsnn.io.formats.tables.layout import LINES_OF_SETTINGS, are_comments, find_layout
 from rtsnn.io.formats.tables.numbers import ABSENT, LABEL, rewrite
 from rtsnn.io.formats.tables.rows import Rows
@@ -36,8 +36,8 @@ class LogTable(Table):
         self.columns = describe_columns(grid, self._headings(grid), layout.separator)
         self.stated_rate = table_rate([*above, *self._take_out_settings(grid)])
         stated = zip(self.columns, chain(layout.units, repeat("")), column_rates(above), strict=False)
-        self.columns = [replace(column, unit=unit, stated_rate=rate) for column, unit, rate in stated]
-        self._valued = [column.index for column in self.columns if column.format]
+        self.columns = [replace(one, unit=unit, stated_rate=hz) if unit or hz else one for one, unit, hz in stated]
+        self._read, self._valued = value_reader(self.columns), [one.index for one in self.columns if one.format]
         self._has_margin = np.mean(grid[:, 0].lengths > 0) < 0.5
         self._captions = {*_TOTALS, *(_caption(cells[0]) for cells in above)} - {""}
         self.preview = self._batch(rows, rows.lines())
@@ -84,9 +84,8 @@ class LogTable(Table):
     def _take_out_settings(self, grid: Cells) -> list[list[str]]:
         """A short list of names and values beside the first samples is no signal. Returns its lines."""
         settings, top = [], min(LINES_OF_SETTINGS, len(grid) * 4 // 5)
-        for left, right in pairwise(self.columns):
-            both = grid[:, left.index : right.index + 1]
-            if left.format is None and right.format and np.count_nonzero(both[top:, 1].trimmed().lengths) < 2:
+        for right in [right for left, right in pairwise(self.columns) if right.format and not left.format]:
+            if np.count_nonzero((both := grid[:, right.index - 1 : right.index + 1])[top:, 1].trimmed().lengths) < 2:
                 pairs = [list(map(cell_text, both[row].tolist())) for row in range(top)]
                 if all(name for name, value in pairs if value):
                     self.columns[right.index] = replace(right, format=None)
@@ -100,7 +99,7 @@ class LogTable(Table):
     def _batch(self, rows: Rows, lines: np.ndarray) -> Batch:
         width, widths, lines = self.layout.width, rows.widths, lines[:-1]
         grid = rows.grid(width)
-        values = read_values(grid, self.columns)
+        values = self._read(grid)
         unread = np.isnan(values if len(self._valued) == width else values.take(self._valued, axis=1))
         is_stray, is_blank = np.zeros((2, len(rows)), bool)
         if len(holed := np.unique(np.flatnonzero(unread) // len(self._valued))):

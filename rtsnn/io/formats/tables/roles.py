@@ -1,7 +1,7 @@
 """Which of a table's columns are signals, and which clock times each of them."""
 
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import groupby
 
 import numpy as np
@@ -31,6 +31,10 @@ class Lane:
     is_guess: bool = False
     signals: list[Column] = field(default_factory=list)
 
+    @cached_property
+    def indices(self) -> np.ndarray:
+        return np.array([column.index for column in self.signals])
+
     def times(self, batch: Batch) -> np.ndarray:
         return reduce(np.add, [batch.values[:, column.index] for column in self.time] or [np.zeros(len(batch.values))])
 
@@ -52,17 +56,12 @@ def find_lanes(table: Table, options: ReadOptions) -> list[Lane]:
     if not signals:
         raise InputError("has no column of numbers to clean; check its separator, or name it with --separator")
     own = {} if options.rate or options.time else _own_lanes(table, series, roles, options)
-    lanes = [main]
+    lanes = {main.rate: main}
     for column in signals:
         lane = own.get(column.index, main)
-        if not (same := [other for other in lanes if other is lane or _agree(other.rate, lane.rate)]):
-            lanes.append(lane)
-        (same or [lane])[0].signals.append(column)
-    return sorted((lane for lane in lanes if lane.signals), key=lambda lane: -(lane.rate or 0) * len(lane.signals))
-
-
-def _agree(rate: float | None, other: float | None) -> bool:
-    return bool(rate and other and abs(rate / other - 1) < _SAME_RATE)
+        alike = (rate for rate in lanes if rate and lane.rate and abs(rate / lane.rate - 1) < _SAME_RATE)
+        lanes.setdefault(next(alike, lane.rate), lane).signals.append(column)
+    return sorted((one for one in lanes.values() if one.signals), key=lambda one: -(one.rate or 0) * len(one.signals))
 
 
 def _series(table: Table, column: Column) -> Series:

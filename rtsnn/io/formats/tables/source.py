@@ -23,13 +23,11 @@ class TableSource(Source):
         self._lanes = main, *others = find_lanes(table, options)
         self.names = [column.name for column in main.signals]
         self.sample_rate, self.rate_is_guess, self.has_time = main.rate, main.is_guess, bool(main.time)
-        self.others = [
-            Channels(lane.rate or main.rate or 1, [column.name for column in lane.signals]) for lane in others
-        ]
-        self._signals = np.array([column.index for lane in self._lanes for column in lane.signals])
+        self.others = [Channels(lane.rate or main.rate or 1, [one.name for one in lane.signals]) for lane in others]
+        self._signals = np.concatenate([lane.indices for lane in self._lanes])
         for lane in self._lanes:
             check_misreadings(table, lane, None if options.columns else self.frames)
-        self._gaps = self._strays = self._first_stray = 0
+        self._gaps = self._strays = self._first = 0
 
     def blocks(self) -> Iterator[Block]:
         unbroken = 0
@@ -41,7 +39,7 @@ class TableSource(Source):
                     "give each table, without what comes before it, as its own input"
                 )
             if len(batch.strays):
-                self._first_stray = self._first_stray or batch.strays[0]
+                self._first = self._first or batch.strays[0]
                 self._strays += len(batch.strays)
             main, *others = parts = [self._block(batch, lane) for lane in self._lanes]
             yield Block(main.samples, main.gaps, main.timestamps, (batch, _joined(parts)), others=others)
@@ -50,8 +48,9 @@ class TableSource(Source):
         times = lane.times(batch)
         gaps = lane.clock.gaps(times) if lane.clock else None
         self._gaps += 0 if gaps is None else int(np.count_nonzero(gaps))
-        samples = batch.values.take([column.index for column in lane.signals], axis=1)
-        return Block(samples, gaps, times * TIME_UNITS[lane.unit] if lane.unit else None)
+        return Block(
+            batch.values.take(lane.indices, axis=1), gaps, times * TIME_UNITS[lane.unit] if lane.unit else None
+        )
 
     def changes(self, block: Block) -> tuple[Batch, np.ndarray, np.ndarray, np.ndarray]:
         """A cleaned block as the arguments of a `Rewrite`. Give it each block once, in order."""
@@ -74,9 +73,7 @@ class TableSource(Source):
     def remarks(self) -> list[str]:
         remarks = [f"{plural(self._gaps, 'gap')} in time, taken as missing samples"] if self._gaps else []
         if self._strays:
-            remarks.append(
-                f"{plural(self._strays, 'line')} not taken as samples, the first being line {self._first_stray}"
-            )
+            remarks += [f"{plural(self._strays, 'line')} not taken as samples, the first being line {self._first}"]
         return remarks + self.table.remarks()
 
 

@@ -34,7 +34,7 @@ def column_rates(lines: list[list[str]]) -> Iterator[float | None]:
     lines = [line for line in lines if sum(cell[:1].isdigit() for cell in line) > 1]
     for index in count():
         above = [f"{line[0]}: {line[index]}" for line in lines if index < len(line)]
-        yield _first_rate(above, (_RATE, _STEP, _BARE_RATE))
+        yield _first_rate(above, (_RATE, _STEP, _BARE_RATE)) if above else None
 
 
 def _first_rate(phrases: Iterable[str], patterns: Iterable[re.Pattern[str]]) -> float | None:

@@ -11,7 +11,6 @@ import numpy as np
 import pyarrow as pa
 
 from rtsnn.errors import InputError
-from rtsnn.io.formats.tables import arrow
 from rtsnn.io.formats.tables.columns import Column
 from rtsnn.io.reading import column_finder
 
@@ -70,9 +69,6 @@ class Table(ABC):
     def rewriter(self, file: BinaryIO, name: Path) -> Rewrite | None:
         """Start a copy in which only some cells differ, if this table is text of the form that `name` asks for."""
         return None
-
-    def texts(self, batch: Batch, column: Column) -> list[str]:
-        return arrow.to_texts(self.array(batch, column))
 
     @cached_property
     def finder(self) -> Callable[[str], list[int]]:

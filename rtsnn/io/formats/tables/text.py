@@ -9,13 +9,12 @@ from typing import BinaryIO, Self
 
 from rtsnn.errors import InputError
 from rtsnn.io.formats.encodings import encoding_of, recoded, wide_encoding
-from rtsnn.io.reading import is_binary
+from rtsnn.io.reading import is_binary, is_laced
 
-_MAX_LINE_BYTES = 2**24
+_MAX_LINE_BYTES = _BUFFERED_BYTES = 2**24
 _BLOCK_BYTES, _HEAD_BYTES = 2**20, 2**17
-_HEAD_LINES = 16
-_EXCERPTS, _EXCERPT_BYTES = 16, 2**14
-_BUFFERED_BYTES = 2**24
+_HEAD_LINES, _EXCERPTS, _EXCERPT_BYTES = 16, 16, 2**14
+_NOT_TEXT = "is in no format that rtsnn reads; convert it to CSV, WAV or .npy, or pass --format if it is raw"
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class Text:
         if wide := bool(encoding and encoding.startswith("utf-16")):
             chunks = recoded(chunks, str(encoding))
         elif is_binary(start):
-            raise _not_text()
+            raise InputError(_NOT_TEXT)
         if wide or not file.seekable():
             held, chunks = _buffered(chunks)
             excerpts, size = survey(held)
@@ -48,8 +47,8 @@ class Text:
         else:
             excerpts, size = survey(file)
             file.seek(0)
-        if is_binary(sample := b"".join(excerpts).rstrip(b"\0")):  # a logger that loses power leaves zeros
-            raise _not_text()
+        if is_laced(sample := b"".join(excerpts).rstrip(b"\0")):  # a logger that loses power leaves zeros
+            raise InputError(_NOT_TEXT)
         encoding = encoding or encoding_of(sample)
         if not wide and encoding != "utf-8":
             excerpts, chunks = [b"".join(recoded([text], encoding)) for text in excerpts], recoded(chunks, encoding)
@@ -109,7 +108,3 @@ def survey(file: BinaryIO) -> tuple[list[bytes], int]:
 
 def _chunks(file: BinaryIO, size: int = _BLOCK_BYTES) -> Iterator[bytes]:
     return iter(lambda: file.read(size), b"")
-
-
-def _not_text() -> InputError:
-    return InputError("is in no format that rtsnn reads; convert it to CSV, WAV or .npy, or pass --format if it is raw")

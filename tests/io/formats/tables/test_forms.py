@@ -196,6 +196,11 @@ def test_a_log_that_stops_in_mid_row_keeps_its_last_bytes(last, save):
     assert rewritten(save(CLEAN + last), lambda samples: samples).decode() == CLEAN + last
 
 
+def test_a_line_of_noise_and_the_zeros_of_a_power_cut_do_not_make_a_log_binary(save):
+    text = with_line(table() + table("") * 3, "\1\2x\3\n") + "\0" * 999
+    assert len(load_recording(save(text)).samples) == 4 * ROWS
+
+
 def test_a_large_offset_keeps_its_small_changes(save):
     path = save(table(row="{t},90000000{a:08.3f},{b}\n").replace("90000000", "50000"))
     shifted = rewritten(path, lambda samples: samples + 0.0004).decode()
@@ -252,6 +257,7 @@ def test_columns_are_chosen_by_name_or_number(columns, save):
         ("time,a\n", {}, "no rows of numbers"),
         ("\0\1\2" * 50, {}, "no format that rtsnn reads; convert"),
         ("1 2 3 " * 900 + "\n" + "\1\0" * 900, {}, "no format that rtsnn reads; convert"),
+        ("%DOC\n" + "xyzw\1" * 9 * 3 + "abc" * 99 + "\n" + "0017 00000 n\n" * 60, {}, "no format that rtsnn reads"),
         ("volts\n1,5\n2,25\n3,5\n", {}, "one number or two.*--separator"),
         (CLEAN, {"columns": ["c"]}, "no column 'c'.*'a', 'b'"),
         (FORMS["text columns"], {"columns": ["note"]}, "'note' is text"),
