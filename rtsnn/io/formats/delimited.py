@@ -60,6 +60,9 @@ def _as_text(heading: str) -> str:
 
 def _for_spreadsheets(cells: pa.Array) -> pa.Array:
     cells = arrow.plain(cells)
-    if pa.types.is_nested(cells.type) or "binary" in str(cells.type):
-        cells = arrow.from_texts([msgspec.json.encode(cell).decode() for cell in cells.to_pylist()])
+    if not (pa.types.is_primitive(cells.type) or pa.types.is_decimal(cells.type) or arrow.is_text(cells.type)):
+        spelt = (
+            cell if isinstance(cell, str | None) else msgspec.json.encode(cell).decode() for cell in cells.to_pylist()
+        )
+        cells = arrow.from_texts([cell or "" for cell in spelt])
     return pc.replace_substring_regex(cells, _FORMULA, r"'\1") if arrow.is_text(cells.type) else cells

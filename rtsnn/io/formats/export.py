@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -37,9 +38,8 @@ def exporter(source: Source) -> Callable[[Block], pa.RecordBatch]:
         frames, written = np.arange(written, written + len(block.samples)), written + len(block.samples)
         times = frames / (source.sample_rate or 1) if block.timestamps is None else block.timestamps
         if not isinstance(source, TableSource):
-            return pa.record_batch(
-                [*map(arrow.from_numpy, (times, *block.samples.T))], _unique(["time (s)", *source.names])
-            )
+            arrays = [arrow.from_numpy(values) for values in (times, *block.samples.T)]
+            return pa.record_batch(arrays, _unique(["time (s)", *source.names]))
         table, (batch, signals, cleaned, changed) = source.table, source.changes(block)
         names = [column.name + (f" ({column.unit})" if column.unit else "") for column in table.columns]
         arrays = [_typed(table, batch, column, column.index in signals) for column in table.columns]
@@ -68,15 +68,14 @@ def _typed(table: Table, batch: Batch, column: Column, is_signal: bool) -> pa.Ar
         raise InputError(f"{column} has text that is not UTF-8; name its encoding with --encoding") from None
     if not column.numeric or table.is_typed:
         return arrow.plain(cells) if is_signal else cells
-    values = arrow.from_numpy(batch.values[:, column.index])
-    if is_signal or not column.integral:
-        return pc.if_else(pc.is_nan(values), pa.nulls(len(values), values.type), values)
-    if pc.any(pc.match_substring_regex(table.array(table.preview, column), r"^0\d|\d{19}\d|\d\D")).as_py():
-        return cells
-    try:
-        return pc.if_else(pc.is_nan(values), pa.nulls(len(values), cells.type), cells).cast(pa.int64())
-    except pa.ArrowInvalid:
-        raise InputError(f"{column} changes from whole numbers to others; write the file in its own format") from None
+    values = batch.values[:, column.index]
+    present = arrow.from_numpy(~np.isnan(values))
+    if column.integral and not is_signal:
+        if pc.any(pc.match_substring_regex(table.array(table.preview, column), r"^0\d|\d{20}|\d\D")).as_py():
+            return cells
+        with suppress(pa.ArrowInvalid):  # fractions, further on
+            return pc.if_else(present, cells, arrow.NULL).cast(pa.int64())
+    return pc.if_else(present, arrow.from_numpy(values), pa.nulls(len(values), pa.float64()))
 
 
 def _stored(values: np.ndarray, kind: pa.DataType) -> pa.Array:

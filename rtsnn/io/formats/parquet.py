@@ -76,27 +76,30 @@ class ParquetTable(Table):
 def write_parquet(file: BinaryIO, name: Path, source: Source) -> Iterator[Sink]:
     """Parquet keeps its schema and metadata."""
     table = source.table if isinstance(source, TableSource) else None
+    schema = table.schema if isinstance(table, ParquetTable) else None
     export, held, writer = exporter(source), list[pa.RecordBatch](), None
 
-    def write_group() -> None:
-        nonlocal writer
-        schema = table.schema if isinstance(table, ParquetTable) else held[0].schema
-        repeating = [field.name for field in schema if not pa.types.is_floating(field.type)]
-        writer = writer or stack.enter_context(pq.ParquetWriter(file, schema, use_dictionary=repeating))
-        writer.write_table(pa.Table.from_batches([pa.record_batch(rows.columns, schema) for rows in held]))
-        held.clear()
-
     def write(block: Block) -> None:
-        held.append(export(block))
-        if len(held) * held[0].nbytes > _GROUP_BYTES:
-            write_group()
+        nonlocal schema, writer
+        rows = export(block)
+        if writer is None:
+            schema = rows.schema if schema is None else schema
+            repeating = [field.name for field in schema if not pa.types.is_floating(field.type)]
+            writer = stack.enter_context(pq.ParquetWriter(file, schema, use_dictionary=repeating))
+        try:
+            held.append(pa.record_batch(rows.columns, names=writer.schema.names).cast(writer.schema))
+        except pa.ArrowInvalid as error:
+            raise InputError(f"a column changes its type further on ({error}); write .csv or .jsonl") from None
+        if len(held) * held[-1].nbytes > _GROUP_BYTES:
+            writer.write_table(pa.Table.from_batches(held))
+            held.clear()
 
     with ExitStack() as stack:
         yield write
-        if not (held or writer):
+        if writer is None:
             write(Block(np.empty((0, len(source.names)))))
-        if held:
-            write_group()
+        if writer and held:
+            writer.write_table(pa.Table.from_batches(held))
 
 
 def _describe(index: int, name: str, cells: pa.Array) -> Column:

@@ -5,6 +5,7 @@ import io
 import re
 import zipfile
 import zlib
+from datetime import date
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -36,7 +37,7 @@ class WorkbookTable(LogTable):
         if not sheet.height:
             raise InputError(f"its sheet {sheet.name!r} is empty; name another with --sheet")
         lines = io.TextIOWrapper(text := io.BytesIO(), "utf-8", newline="")
-        csv.writer(lines).writerows(map(_spelt, sheet.iter_rows()))
+        csv.writer(lines).writerows(map(_spelt, row) for row in sheet.iter_rows())
         lines.detach()
         excerpts, size = survey(text)
         text.seek(0)
@@ -58,9 +59,11 @@ def _names(book: Any, wanted: str | None) -> list[str]:
     return found
 
 
-def _spelt(row: list[Any]) -> list[Any]:
-    """A workbook stores whole numbers as floats."""
-    return [int(cell) if type(cell) is float and cell.is_integer() and abs(cell) < 1e16 else cell for cell in row]
+def _spelt(cell: Any) -> Any:
+    """A workbook stores whole numbers as floats, and the library takes a midnight for a date."""
+    if type(cell) is float:
+        return int(cell) if cell.is_integer() and abs(cell) < 1e16 else cell
+    return f"{cell} 00:00:00" if type(cell) is date else cell
 
 
 def _check_size(file: BinaryIO) -> None:

@@ -103,18 +103,37 @@ def test_parquet_keeps_its_schema_its_nulls_and_all_other_columns():
         "site": pa.array(["x", "y"] * (ROWS // 2)).dictionary_encode(),
         "on": SAMPLES[:, 1] > 0,
         "list": [[1, 2]] * ROWS,
+        "nothing": pa.nulls(ROWS),
+        "uuid": pa.array([bytes(16)] * ROWS, pa.uuid()),
+        "took": pa.array(range(ROWS), pa.duration("ms")),
+        "day": pa.array([19_000] * ROWS, pa.date32()),
+        "blob": [b"\xff"] * ROWS,
+        "view": pa.array(["=a"] * ROWS, pa.string_view()),
+        "pair": [{"k": 1.5}] * ROWS,
     }
     pq.write_table(before := pa.table(columns, metadata={"made by": "me"}), "in.parquet", row_group_size=64)
     assert convert("in.parquet", "out.parquet").sample_rate == pytest.approx(50, rel=1e-4)
     after = pq.read_table("out.parquet")
     assert after.schema.equals(pq.read_schema("in.parquet"), check_metadata=True)
-    kept = ["when", "site", "on", "list"]
+    kept = ["when", "site", "on", "list", "nothing", "uuid", "took", "day", "blob", "pair"]
     assert after.select(kept).cast(before.select(kept).schema).equals(before.select(kept))
     assert after["count"].to_pylist() == np.minimum(count.astype(int) + 1, 32_767).tolist()
     assert after["single"].null_count == 1
     np.testing.assert_allclose(np.array(after["money"].to_pylist(), float), SAMPLES[:, 0] + 1, atol=1e-3)
     convert("in.parquet", "out.csv")
-    assert load_table("out.csv")["list"][0] == "[1,2]"
+    assert [load_table("out.csv")[name][0] for name in ("list", "view")] == ["[1,2]", "'=a"]
+    convert("in.parquet", "out.jsonl")
+    assert load_table("out.jsonl")["pair"][0] == {"k": 1.5}
+
+
+def test_a_pipe_whose_clock_starts_on_a_whole_number_is_recorded_as_json():
+    command = [sys.executable, "-m", "rtsnn", "denoise", "-", "out.jsonl", "--rate", "50", "--lookahead-s", "0"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdin.write(b"time,a\n0,1.5\n")
+        process.stdin.flush()
+        assert b"1 channel" in process.stderr.readline()
+        process.communicate(b"0.02,2.5\n")
+    assert load_table("out.jsonl")["time"] == [0, 0.02]
 
 
 def test_a_long_parquet_file_is_judged_by_more_than_its_start():
@@ -218,6 +237,16 @@ def test_a_small_file_that_unpacks_to_a_huge_one_is_refused(tmp_path):
     with pytest.raises(InputError, match="200,000,000 cells"):
         LoadedTable(tmp_path / "rows.csv.gz", ReadOptions())
 
+    column = pa.chunked_array([pa.nulls(2**20, pa.int8())] * 10)
+    pq.write_table(pa.table({str(n): column for n in range(20)}), "nulls.parquet")
+    with pytest.raises(InputError, match="200,000,000 cells"):
+        LoadedTable(tmp_path / "nulls.parquet", ReadOptions())
+
+    with zipfile.ZipFile("copies.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/sharedStrings.xml", f"<si><t>{'x' * 30_000}</t></si>")
+        archive.writestr("xl/worksheets/sheet1.xml", '<c t="s"><v>0</v></c>' * 400_000)
+    with pytest.raises(InputError, match="400,000 cells of text"):
+        load_recording("copies.xlsx")
     book = openpyxl.Workbook()
     book.active["A1"] = book.active["XFD1048576"] = 1
     book.save("far.xlsx")

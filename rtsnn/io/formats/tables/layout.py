@@ -212,7 +212,7 @@ def _header(above: list[bytes], shape: Shape, separator: bytes, width: int) -> t
         prose = bare != line or separator == BLANKS
         lines.append([] if prose and len(cells) != width else cells)
     over = [[cells[index] if index < len(cells) else b"" for index, _ in shape] for cells in lines]
-    full = [_is_heading(cells, shape) and all(heads[1:]) for cells, heads in zip(lines, over, strict=True)]
+    full = [_is_heading(cells, shape) and all(map(cell_text, over[row][1:])) for row, cells in enumerate(lines)]
     last = max((row for row in range(len(lines)) if full[row] and len(lines[row]) >= width - 1), default=len(lines) - 1)
     for row in range(len(lines) - 1, max(last - 1, 0), -1):
         filled = [text for text in map(cell_text, over[row]) if text]

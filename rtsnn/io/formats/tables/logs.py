@@ -85,9 +85,10 @@ class LogTable(Table):
         """A short list of names and values beside the first samples is no signal. Returns its lines."""
         settings, top = [], min(LINES_OF_SETTINGS, len(grid) * 4 // 5)
         for right in [right for left, right in pairwise(self.columns) if right.format and not left.format]:
-            if np.count_nonzero((both := grid[:, right.index - 1 : right.index + 1])[top:, 1].trimmed().lengths) < 2:
-                pairs = [list(map(cell_text, both[row].tolist())) for row in range(top)]
-                if all(name for name, value in pairs if value):
+            both = grid[:, right.index - 1 : right.index + 1]
+            if np.count_nonzero(both[top:, 1].trimmed().lengths) < min(2, len(grid) // 16):  # a footer may follow
+                pairs = [list(map(cell_text, both[row].tolist())) for row in np.flatnonzero(both[:top, 1].lengths)]
+                if len({name for name, _ in pairs if name}) == sum(any(pair) for pair in pairs):
                     self.columns[right.index] = replace(right, format=None)
                     settings += pairs
         return settings

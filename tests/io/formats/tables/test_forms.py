@@ -97,7 +97,9 @@ FORMS = {
     "rate under each name": table("a (mV), b (mV)\n50 Hz, 50 Hz\n", "{a}, {b}\n"),
     "step under each name": table(SEGMENT, "\t{a}\t{b}\n"),
     "header before each segment": with_line(table(SEGMENT, "\t{a}\t{b}\n"), SEGMENT, 40),
-    "four header rows": table("L5,Site,77,x\nSTAMP,RECORD,a,b\nTS,RN,Volts,none\n,,Avg,Smp\n", "{when},{n},{a},{b}\n"),
+    "four header rows": table(
+        'L5,Site,77,x\nSTAMP,RECORD,a,b\nTS,RN,Volts,none\n"","","Avg","Smp"\n', "{when},{n},{a},{b}\n"
+    ),
     "settings beside the samples": beside(["Record Length,60", "Sample Interval,2e-2", ",", "Source,CH1", "Zero,0.5"]),
     "a clock for each channel": table("X_Value,a,X_Value,b,Comment\n", "{t},{a},{t},{b}\n"),
     "unnamed clocks": table("", "{t},{a},{t},{b}\n"),
@@ -167,6 +169,12 @@ def test_the_names_are_found_among_several_header_rows(form, names, save):
 @pytest.mark.parametrize("preamble", ["Notch at 60 Hz", "Baud rate,9600", "Range,100 Hz"])
 def test_other_figures_in_a_preamble_are_no_rate(preamble, save):
     assert load_recording(save(table(f"{preamble}\n\na,b\n", "{a},{b}\n"))).sample_rate is None
+
+
+def test_a_sensor_that_stops_early_beside_a_column_of_text_is_no_list_of_settings(save):
+    rows = "".join(f"{n / RATE},north,{a if n < 9 else ''},{b}\n" for n, (a, b) in enumerate(SAMPLES))
+    with open_source(save(f"time,site,a,b\n{rows}")) as source:
+        assert source.names == ["a", "b"]
 
 
 def test_a_first_row_with_a_bad_cell_is_no_header(save):
