@@ -26,6 +26,7 @@ BLOCK = 512  # examples that go through the layers together, and stay in the cac
 _TURN = 8 * BLOCK  # examples between two reports of progress
 _RANKED = 4  # classes in a verdict
 _FEWEST_REHEARSED = 500  # old assemblies a pass
+_FEWEST_DRAWS = 5  # of each class a pass, or a very rare one would be forgotten
 _FEW_TO_REGROW = 100  # examples, from which a model is regrown in a moment
 _LARGE = 0.2  # of the examples at hand: a new class in such a lesson is worth regrowing for
 _SLIGHT = 0.01  # of all that was taught: a smaller lesson moves the weights only where they are wrong
@@ -128,8 +129,9 @@ class Network(Part, frozen=True, tag_field="preset"):
         )
         old, classes = len(old_targets), int(whole.targets.max()) + 1
         counts = np.pad(self._class_counts(), (0, classes - len(pools)))
-        standing = counts[old_targets] / np.bincount(old_targets)[old_targets]  # how many examples each stands for
         rehearsed = min(max(_FEWEST_REHEARSED, 4 * len(lesson.traces)), int(counts.sum()))
+        shares = np.maximum(counts, np.minimum(counts, _FEWEST_DRAWS) * counts.sum() / max(rehearsed, 1))
+        standing = shares[old_targets] / np.bincount(old_targets)[old_targets]  # how many examples each stands for
         counts += np.bincount(lesson.targets, minlength=classes)
         network = replace(self, seen=self.seen + len(lesson.traces), counts=counts.tolist())
         if network._outgrown_by(whole, lesson):

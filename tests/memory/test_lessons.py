@@ -63,6 +63,12 @@ def test_lessons_keep_the_classes_real_proportions(model, lessons):
     assert np.mean(model.predict(ROWS[LABELS == 1]) == 1) > 0.2
 
 
+def test_a_very_rare_class_outlasts_a_regrowth(fitted):
+    rare = np.random.default_rng(3).normal([3, -3, 3, -3, 0, 0], 0.5, (105, 6))
+    model = copy.copy(fitted).partial_fit(rare[:5], [2] * 5).partial_fit(MORE[:20] + 12, [3] * 20)
+    assert np.mean(model.predict(rare[5:]) == 2) > 0.9
+
+
 def test_the_proportions_outlast_a_save(fitted, tmp_path):
     fitted.save(tmp_path / "m.rtsnn")
     assert Classifier.load(tmp_path / "m.rtsnn")._fitted.network.counts == np.bincount(faults(20_000, 0)[1]).tolist()
