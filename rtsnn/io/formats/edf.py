@@ -67,12 +67,13 @@ class EdfSource(Source):
         self.header += self._file.read(_FIELD_BYTES * max(count, 0))
         self._stated, self._duration = int(self.header[_COUNT]), float(self.header[_DURATION])
         fields = self.header[_FIELD_BYTES:]
-        sizes = [width * int(fields[_LENGTHS_AT * count + 8 * index :][:8]) for index in range(count)]
+        lengths = fields[_LENGTHS_AT * count :]
+        sizes = [width * int(lengths[8 * index : 8 * index + 8]) for index in range(count)]
         self._record_bytes = sum(sizes)
         if not 0 < self._duration < np.inf or min(sizes) < 0 or not 0 < self._record_bytes <= _MAX_RECORD_BYTES:
             raise ValueError(f"its records have {self._record_bytes:,} bytes and last {self._duration:g} s")
         # In a discontinuous file, each record's first annotation is its time.
-        notes = [index for index in range(count) if b"DF Annotations" in fields[16 * index :][:16]]
+        notes = [index for index in range(count) if b"DF Annotations" in fields[16 * index : 16 * index + 16]]
         self._onset_at = sum(sizes[: notes[0]]) if notes and self.header[195:197] == b"+D" else None
 
     def _read_records(self) -> bytes:

@@ -184,8 +184,8 @@ def _is_spoilt(cells: list[bytes], shape: Shape, samples: list[list[bytes]]) -> 
     if not samples or len(cells) != len(samples[-1]) or _is_comment(cells):
         return False
     bad = [cell_text(cells[index]) for index, wanted in shape if _kind(cells[index]) not in (wanted, Kind.ABSENT)]
-    words = [index for index, cell in enumerate(cells) if _kind(cell) == Kind.WORD and index not in dict(shape)]
-    recurs = bool(words) and all(any(row[index:][:1] == [cells[index]] for row in samples) for index in words)
+    words = [index for index in set(range(len(cells))) - dict(shape).keys() if _kind(cells[index]) == Kind.WORD]
+    recurs = bool(words) and all(any(row[index : index + 1] == [cells[index]] for row in samples) for index in words)
     return len(bad) == 1 and (recurs or bool(re.match(r"[<>~≤≥ ]+-?\d", bad[0])))
 
 
