@@ -48,7 +48,7 @@ def describe_columns(grid: Cells, headings: Sequence[str], separator: bytes = b"
     spellings = [NumberFormat(mark) for mark in _decimal_marks(polled, separator)]
     values = spellings[0].read(polled)
     are_usual = np.isfinite(values).sum(axis=0) > 0.95 * len(polled)
-    integral = ~(np.abs(values - np.rint(values)) > 0).any(axis=0)
+    integral = ~(values > np.floor(values)).any(axis=0)
     integral[integral] = ~polled[:, integral].contain(r"[.,]|\d[eE]").any(axis=0)
     return [
         Column(index, heading, spellings[0] if usual else _format(grid[:, index], spellings), bool(integral[index]))
