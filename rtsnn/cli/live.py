@@ -1,4 +1,4 @@
-"""`rtsnn live`: microphone to denoiser to speaker or file."""
+"""`rtsnn live`: microphone to denoiser to speaker, file or virtual microphone."""
 
 import argparse
 import json
@@ -14,8 +14,9 @@ from rtsnn.cli.denoiser_options import add_denoiser_arguments, denoiser_settings
 from rtsnn.cli.input_options import add_overwrite_argument
 from rtsnn.cli.signals import stop_on_signal
 from rtsnn.errors import InputError
+from rtsnn.io.live.devices import find_device, list_devices, prepare_virtual_microphone, virtual_microphone
 from rtsnn.io.live.meter import Meter, Reading
-from rtsnn.io.live.soundcard import Microphone, Speaker, find_device, list_devices
+from rtsnn.io.live.soundcard import Microphone, Speaker
 from rtsnn.io.opening import check_output_name, open_sink
 from rtsnn.io.outputs import check_replacing
 from rtsnn.printing import say
@@ -28,6 +29,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--list-devices", action="store_true", help="list the audio devices and stop")
     parser.add_argument("--input-device", metavar="DEVICE", help="a number or part of a name (default: the system's)")
     parser.add_argument("--output-device", metavar="DEVICE", help="likewise; implies --play")
+    parser.add_argument(
+        "--virtual-microphone",
+        nargs="?",
+        const="rtsnn",
+        metavar="NAME",
+        help="instead of playing, offer the cleaned sound to other programs as a microphone (default name: rtsnn)",
+    )
     parser.add_argument("--out", metavar="FILE", help="record to this file instead of playing")
     add_overwrite_argument(parser)
     parser.add_argument("--play", action="store_true", help="play as well as record")
@@ -48,8 +56,13 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"--seconds must be above 0, not {args.seconds:g}")
     check_output_name(args.out or "", "")
     check_replacing([args.out], [], args.overwrite)
-    device = find_device(args.input_device, "input")
-    outlet = find_device(args.output_device, "output") if args.play or args.output_device or not args.out else None
+    plays, is_virtual = args.play or args.output_device, args.virtual_microphone is not None
+    if is_virtual:
+        if plays:
+            raise InputError("--virtual-microphone takes the speaker's place; leave out --play and --output-device")
+        prepare_virtual_microphone(args.virtual_microphone)
+    device = find_device(args.input_device, "input", pinned=is_virtual)  # or it could come to hear itself
+    outlet = find_device(args.output_device, "output") if plays or not (args.out or is_virtual) else None
     rate = device.sample_rate if args.rate is None else args.rate
     settings, stop = denoiser_settings(args, rate, args.channels, "audio"), Event()
     microphone = Microphone(device, rate, args.channels, stop)
@@ -59,11 +72,17 @@ def run(args: argparse.Namespace) -> None:
         denoiser = stack.enter_context(open_denoiser(args, settings))
         denoiser.process(np.zeros((1, args.channels), np.float32))  # load the kernel before any sound is waiting
         denoiser.reset()
+        if is_virtual:
+            virtual = virtual_microphone(args.virtual_microphone, device, rate, args.channels)
+            outlet, keep_connected = stack.enter_context(virtual)
+            sinks.append(keep_connected)
         speaker = Speaker(outlet, rate, args.channels, denoiser.latency) if outlet else None
         signals.enter_context(stop_on_signal(stop=stop, second_abandons=False))  # holds until the file is in place
         stack.enter_context(microphone.running())
         sinks += [stack.enter_context(speaker.running())] if speaker else []
-        ends = " and ".join(filter(None, [outlet and repr(outlet.name), args.out]))
+        ends = " and ".join(
+            filter(None, [outlet and f"{'the microphone ' if is_virtual else ''}{outlet.name!r}", args.out])
+        )
         say(f"cleaning {device.name!r} to {ends} at {rate:g} Hz; Ctrl-C stops")
         meter = Meter(microphone, speaker, *_display(args.json))
         denoising = Denoising(denoiser) if args.connect is None else Pipelined(denoiser, WINDOW)

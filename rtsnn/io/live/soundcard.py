@@ -6,12 +6,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from threading import Event
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from rtsnn.errors import InputError, RtsnnError
 from rtsnn.io.formats.sound import Encoding, SoundSource
+from rtsnn.io.live.devices import SEE_LIST, Device, Kind, find_device, portaudio, selecting
 from rtsnn.io.live.ring import FrameRing
 from rtsnn.stream.block import Block, after_gap, numbered_channels
 
@@ -23,39 +24,6 @@ _SPARE_BLOCKS = 1  # kept queued for the speaker, against jitter
 _TOLERATED_BLOCKS = 3  # a queue that never falls to this is only adding delay
 _REVIEW_S = 1.0
 _MAX_RATE = 768_000
-_SEE_LIST = "see 'rtsnn live --list-devices'"
-
-
-class Device(NamedTuple):
-    number: int
-    name: str
-    inputs: int
-    outputs: int
-    sample_rate: float
-
-    @classmethod
-    def from_portaudio(cls, info: dict[str, Any]) -> Self:
-        fields = "index", "name", "max_input_channels", "max_output_channels", "default_samplerate"
-        return cls(*(info[field] for field in fields))
-
-
-def list_devices() -> list[Device]:
-    devices = [Device.from_portaudio(info) for info in _portaudio().query_devices()]
-    if not devices:
-        raise RtsnnError("there are no audio devices; plug one in, or start PulseAudio or PipeWire")
-    return devices
-
-
-def find_device(wanted: str | None, kind: Literal["input", "output"]) -> Device:
-    """The device with this number or these words in its name, or else the system's default."""
-    portaudio = _portaudio()
-    list_devices()
-    try:
-        number_or_name = int(wanted) if wanted and wanted.isdecimal() else wanted
-        return Device.from_portaudio(portaudio.query_devices(number_or_name, kind))
-    except (ValueError, OverflowError, portaudio.PortAudioError):
-        which = f"no default {kind} device" if wanted is None else f"no single {kind} device matching {wanted!r}"
-        raise InputError(f"there is {which}; choose one with --{kind}-device, and {_SEE_LIST}") from None
 
 
 class _Card(ABC):
@@ -64,7 +32,7 @@ class _Card(ABC):
     Each has its own stream, since in a duplex one every late block for the speaker delays the microphone for good.
     """
 
-    _stream: ClassVar[str]
+    _kind: ClassVar[Kind]
 
     def __init__(self, device: Device, sample_rate: float, channels: int) -> None:
         self.device, self.sample_rate, self._channels = device, sample_rate, channels
@@ -80,16 +48,17 @@ class _Card(ABC):
 
     @contextmanager
     def running(self) -> Iterator[Self]:
-        form = self.sample_rate, self._block, self.device.number, self._channels, "float32", _DEVICE_BUFFER_S
+        opener = portaudio().InputStream if self._kind == "input" else portaudio().OutputStream
         with ExitStack() as stack:
             try:
-                kind = getattr(_portaudio(), self._stream)
-                stream = kind(*form, callback=self._callback, finished_callback=self._finished.set)
-                stack.enter_context(closing(stream)).start()
-            except _portaudio().PortAudioError as error:
+                with selecting(self.device, self._kind) as target:
+                    form = self.sample_rate, self._block, target, self._channels, "float32", _DEVICE_BUFFER_S
+                    stream = opener(*form, callback=self._callback, finished_callback=self._finished.set)
+                    stack.enter_context(closing(stream)).start()
+            except portaudio().PortAudioError as error:
                 raise RtsnnError(
                     f"cannot open {self.device.name!r} for {self._channels} channel(s) at {self.sample_rate:g} Hz "
-                    f"({error.args[0]}); try another --rate, --channels or device, and {_SEE_LIST}"
+                    f"({error.args[0]}); try another --rate, --channels or device, and {SEE_LIST}"
                 ) from None
             yield self
 
@@ -105,7 +74,8 @@ class _Card(ABC):
 class Microphone(_Card, SoundSource):
     sample_rate: float
     stop: Event
-    is_live, encoding, _stream = True, Encoding(), "InputStream"
+    is_live, encoding = True, Encoding()
+    _kind = "input"
 
     def __init__(self, device: Device, sample_rate: float, channels: int, stop: Event) -> None:
         if sample_rate > _MAX_RATE or channels > device.inputs:
@@ -146,7 +116,7 @@ class Microphone(_Card, SoundSource):
 class Speaker(_Card):
     """A sink that cannot wait, so whatever is late for it is dropped and counted."""
 
-    _stream = "OutputStream"
+    _kind = "output"
 
     def __init__(self, device: Device, sample_rate: float, channels: int, latency: int) -> None:
         """Silence is queued to cover `latency`, the frames by which the first sound will be late."""
@@ -183,15 +153,3 @@ def open_microphone(
 def _between(earlier: float, later: float) -> float:
     """Some hosts give no times; then the size of the device's buffer is the best guess."""
     return max(later - earlier, 0) if earlier and later else _DEVICE_BUFFER_S
-
-
-def _portaudio() -> Any:
-    try:
-        import sounddevice
-    except OSError:
-        raise RtsnnError(
-            "live audio needs the PortAudio library; install libportaudio2 (Debian, Ubuntu) or portaudio (Fedora, Arch)"
-        ) from None
-    except Exception as error:  # the import starts PortAudio, so its own error class cannot be named here
-        raise RtsnnError(f"PortAudio could not start ({error}); start PulseAudio or PipeWire, or check ALSA") from None
-    return sounddevice
