@@ -16,10 +16,12 @@ if TYPE_CHECKING:
     from rtsnn.memory.classifier import Classifier
     from rtsnn.protocol.errors import DaemonError, RestartWarning
     from rtsnn.recollection import Recollection
+    from rtsnn.report import ChannelReport
     from rtsnn.results import Event, Match
 
 __all__ = [
     "AsyncRemoteDenoiser",
+    "ChannelReport",
     "Classifier",
     "DaemonError",
     "Denoiser",
@@ -41,6 +43,7 @@ __all__ = [
 # Loaded on first use, so that clients and `rtsnn --help` never pay for Numba.
 _HOMES = {
     "AsyncRemoteDenoiser": "rtsnn.client.aio",
+    "ChannelReport": "rtsnn.report",
     "Classifier": "rtsnn.memory.classifier",
     "DaemonError": "rtsnn.protocol.errors",
     "Denoiser": "rtsnn.fhn.denoiser",

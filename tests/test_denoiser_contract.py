@@ -4,7 +4,9 @@ from contextlib import ExitStack
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 import pytest
+from scipy.signal import lfilter
 
 from rtsnn import Denoiser, InputError, RemoteDenoiser
 from rtsnn.settings import PRESETS
@@ -45,10 +47,10 @@ def test_chunking_changes_no_sample(make, preset):
     np.testing.assert_array_equal(denoiser.flush(), reference.flush(), strict=True)
 
 
-@pytest.mark.parametrize("dtype", ["float32", "float64", "int16", "int32"])
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int16", "int32", "int8", "uint32", "int64"])
 @pytest.mark.parametrize("shape", [(0,), (0, 1), (50,), (50, 1)])
 def test_result_has_the_chunks_form_and_the_chunk_is_untouched(make, dtype, shape):
-    chunk = noisy(*shape, dtype=dtype)
+    chunk = (abs(noisy(*shape)) / 20).astype(dtype)
     before = chunk.copy()
     cleaned = make(RATE).process(chunk)
     assert (cleaned.shape, cleaned.dtype, cleaned.flags.writeable) == (shape, dtype, True)
@@ -87,6 +89,50 @@ def test_missing_samples_are_counted(make):
     signal[[10, 20]] = np.nan, np.inf
     assert np.flatnonzero(np.isnan(denoiser.process(signal))).tolist() == [10, 20]
     assert denoiser.missing == 2
+
+
+def test_the_report_is_the_same_and_survives_a_checkpoint(make):
+    denoiser, reference, signal = make(RATE, channels=2), Denoiser(RATE, channels=2), noisy(3000, 2)
+    signal[1500, 1] = 1e6
+    reference.process(signal[:2000])
+    denoiser.restore(reference.checkpoint())
+    for each in denoiser, reference:
+        each.process(signal[2000:])
+    assert denoiser.report() == reference.report()
+    assert [(found.samples, found.outliers_kept) for found in denoiser.report()] == [(3000, 0), (3000, 1)]
+
+
+def test_masks_and_frames_come_back_as_they_went(make):
+    masked, frame = np.ma.masked_greater(noisy(300), 1200), pd.DataFrame({"x": noisy(300), "note": "ok"})
+    np.testing.assert_array_equal(make(RATE).process(masked).mask, masked.mask)
+    pd.testing.assert_frame_equal(make(RATE).process(frame), Denoiser(RATE).process(frame))
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"related": True, "outliers": "remove"},
+        {"reference": [3], "drift_hz": 200},
+        {"noise_sample": noisy(900, 4).cumsum(axis=0), "lookahead_s": 0.002},
+        {"related": True, "reference": [0, 1], "drift_hz": 500, "lookahead_s": 0.01, "mains_hz": 50},
+    ],
+    ids=lambda settings: ", ".join(settings),
+)
+def test_coupled_channels_are_exact_through_any_cuts_and_checkpoints(make, settings, seed):
+    random, signal = np.random.default_rng(seed), noisy(5000, 4, dtype=float, seed=seed)
+    signal[:, 1] = signal[::4, 1].repeat(4)
+    signal[:, 2] = lfilter([1], [1, -0.7], random.normal(size=5000))
+    signal[random.integers(2000, 5000, 9), random.integers(0, 4, 9)] = [np.nan, 1e9, -1e300] * 3
+    expected = Denoiser(RATE, channels=4, **settings).process(signal)
+    denoisers, pieces = [make(RATE, channels=4, **settings), Denoiser(RATE, channels=4, **settings)], []
+    for chunk in np.split(signal, np.sort([*random.integers(0, 5000, 8), 3000, 3001])):
+        pieces.append(denoisers[0].process(chunk))
+        denoisers[1].restore(denoisers[0].checkpoint())
+        denoisers.reverse()
+    np.testing.assert_array_equal(np.concatenate(pieces), expected)
+    latency = denoisers[0].latency
+    np.testing.assert_array_equal(np.isfinite(expected[latency:]), np.isfinite(signal[: 5000 - latency]))
 
 
 def test_nodes_can_be_read(make):

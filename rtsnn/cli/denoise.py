@@ -1,12 +1,22 @@
 """`rtsnn denoise`: clean files or a pipe."""
 
 import argparse
+import json
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 
+import msgspec
+
 from rtsnn.atomic import replacing
-from rtsnn.cli.denoiser_options import add_denoiser_arguments, denoiser_settings, given_settings, open_denoiser
-from rtsnn.cli.input_options import add_input_arguments, add_overwrite_argument, read_options
+from rtsnn.cli.denoiser_options import (
+    add_denoiser_arguments,
+    denoiser_settings,
+    find_channels,
+    given_settings,
+    open_denoiser,
+)
+from rtsnn.cli.input_options import add_input_arguments, add_overwrite_argument, names, read_options
 from rtsnn.cli.progress import progress_bar
 from rtsnn.cli.signals import stop_on_signal
 from rtsnn.errors import InputError, RtsnnError
@@ -16,6 +26,7 @@ from rtsnn.io.presets import default_preset
 from rtsnn.io.reading import input_name
 from rtsnn.plots.trace import Traced
 from rtsnn.printing import plural, printable, say
+from rtsnn.report import ChannelReport
 from rtsnn.settings import Settings
 from rtsnn.stream.block import Channels, Source
 from rtsnn.stream.denoising import Denoising, DenoisingOthers
@@ -27,7 +38,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "inputs", nargs="+", metavar="IN", help="a sound file, a table, a .npy array, rtsnn://NAME, or -"
     )
     parser.add_argument("output", metavar="OUT", help="a file, whose suffix picks the format; a folder; or -")
-    parser.add_argument("--plot", metavar="PNG", help="save a picture: before, after, spectrum and gates")
+    parser.add_argument("--plot", metavar="PNG", help="save a picture: before, after, what was removed, and more")
+    parser.add_argument("--plot-channels", type=names, metavar="A,B", help="which to draw (default: the first four)")
+    parser.add_argument("--json", action="store_true", help="print each input's report as a line of JSON")
     add_overwrite_argument(parser)
     parser.add_argument("-q", "--quiet", action="store_true", help="print nothing but errors")
     add_input_arguments(parser)
@@ -57,21 +70,39 @@ def _denoise(origin: str, target: str, args: argparse.Namespace) -> None:
             say(f"{name}: {message}")
 
     with stop_on_signal(is_live(origin)) as stop, open_source(origin, read_options(args), stop) as source:
-        settings, reason = _settings(source, args)
+        settings, reason = _settings(source, origin, args)
+        drawn = find_channels(args.plot_channels or [], source.names)
         with open_sink(target, source, [origin]) as sink, ExitStack() as stack:
             denoiser = stack.enter_context(open_denoiser(args, settings))
             others = [
-                DenoisingOthers(stack.enter_context(open_denoiser(*_at_other_rate(channels, args, settings))), index)
+                DenoisingOthers(
+                    stack.enter_context(open_denoiser(*_at_other_rate(channels, origin, args, settings))), index
+                )
                 for index, channels in enumerate(source.others)
             ]
             tell(f"{source.describe()}; preset {settings.preset}" + (f", since {reason}" if reason else ""))
-            stream = Traced(denoiser, settings, source.frames) if args.plot else Denoising(denoiser)
+            stream = Traced(denoiser, settings, source.frames, drawn) if args.plot else Denoising(denoiser)
             with progress_bar("frames", source.is_long and not args.quiet) as show:
                 run_stream(source, [stream, *others], [sink], lambda _: show("", stream.frames, source.frames or 0))
+            channel_names = [*source.names, *(channel for group in source.others for channel in group.names)]
+            found = [report for stage in (stream, *others) for report in stage.denoiser.report()]
+            reports = list(zip(channel_names, found, strict=True))
         missing = stream.missing
         remarks = source.remarks() + ([f"{plural(missing, 'missing value')} left missing"] if missing else [])
         if remarks:
             tell("; ".join(remarks))
+        if args.json:
+            channels = [{"name": channel, **msgspec.to_builtins(_as_flags(report))} for channel, report in reports]
+            summary = {
+                "input": name,
+                "sample_rate": settings.sample_rate,
+                "preset": settings.preset,
+                "channels": channels,
+            }
+            print(json.dumps(summary), file=sys.stderr if target == "-" else sys.stdout)
+        elif not args.quiet:
+            for channel, report in reports:
+                say(f"  {channel}: {_as_flags(report)}")
         if isinstance(stream, Traced):
             from rtsnn.plots.denoiser import save_denoise_plot
 
@@ -79,22 +110,34 @@ def _denoise(origin: str, target: str, args: argparse.Namespace) -> None:
                 save_denoise_plot(scratch, stream, printable(Path(name).name), source.names)
 
 
-def _at_other_rate(channels: Channels, args: argparse.Namespace, main: Settings) -> tuple[argparse.Namespace, Settings]:
-    """The user's flags, less the stream's name and any frequency that these channels are too slow to hold."""
+def _as_flags(report: ChannelReport) -> ChannelReport:
+    """Spell the settings that it advises as the command takes them."""
+    as_flag = str.maketrans("_=", "- ", '"')
+    advice = (text.partition("pass ") for text in report.advice)
+    return msgspec.structs.replace(
+        report, advice=tuple(f"{why}pass --{how.translate(as_flag)}" for why, _, how in advice)
+    )
+
+
+def _at_other_rate(
+    channels: Channels, origin: str, args: argparse.Namespace, main: Settings
+) -> tuple[argparse.Namespace, Settings]:
+    """The user's flags, less those for the main channels alone, and any frequency that these are too slow to hold."""
     too_high = [
         name for name, hz in vars(args).items() if name.endswith("_hz") and 2 * (hz or 0) >= channels.sample_rate
     ]
-    args = argparse.Namespace(**vars(args) | dict.fromkeys(["name", *too_high]))
-    return args, denoiser_settings(args, channels.sample_rate, len(channels.names), main.preset)
+    args = argparse.Namespace(**vars(args) | dict.fromkeys(["name", "reference", "noise_sample", *too_high]))
+    return args, denoiser_settings(args, channels.sample_rate, channels.names, main.preset, origin)
 
 
-def _settings(source: Source, args: argparse.Namespace) -> tuple[Settings, str]:
+def _settings(source: Source, origin: str, args: argparse.Namespace) -> tuple[Settings, str]:
     """The settings for this input, and the reason for its preset if that may surprise."""
     if source.sample_rate is None:
         raise InputError("does not give its sample rate; pass --rate HZ")
     given = given_settings(args)
     preset, reason = (given["preset"], "") if "preset" in given else default_preset(source, given)
     depends_on_rate = preset != "sensor" or any(name.endswith(("_hz", "_s")) for name in given)
+    depends_on_rate |= ":" in (args.noise_sample or "")
     if source.rate_is_guess and depends_on_rate:
         raise InputError("its time column has no unit, and these settings depend on it; pass --time-unit or --rate")
-    return denoiser_settings(args, source.sample_rate, len(source.names), preset), reason
+    return denoiser_settings(args, source.sample_rate, source.names, preset, origin, read_options(args)), reason

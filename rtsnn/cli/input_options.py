@@ -15,7 +15,7 @@ _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon"
 def add_input_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("input (needed only where the file does not say)")
     group.add_argument("--rate", type=_rate, metavar="HZ", help="samples a second")
-    group.add_argument("--columns", type=_names, metavar="A,B", help="the columns to use, by name or number from 1")
+    group.add_argument("--columns", type=names, metavar="A,B", help="the columns to use, by name or number from 1")
     group.add_argument("--time", metavar="COLUMN", help="the time column, or 'none'")
     group.add_argument("--time-unit", choices=TIME_UNITS, help="the unit of the time column")
     group.add_argument("--separator", type=_separator, metavar="CHAR", help="between cells: a character, tab or space")
@@ -51,7 +51,7 @@ def _encoding(text: str) -> str:
     return codecs.lookup(text).name
 
 
-def _names(text: str) -> list[str]:
+def names(text: str) -> list[str]:
     return next(csv.reader([text], skipinitialspace=True)) or [""]
 
 

@@ -21,6 +21,7 @@ from rtsnn.io.opening import check_output_name, open_sink
 from rtsnn.io.outputs import check_replacing
 from rtsnn.printing import say
 from rtsnn.protocol.messages import WINDOW
+from rtsnn.stream.block import numbered_channels
 from rtsnn.stream.denoising import Denoising, Pipelined
 from rtsnn.stream.loop import run_stream
 
@@ -64,7 +65,7 @@ def run(args: argparse.Namespace) -> None:
     device = find_device(args.input_device, "input", pinned=is_virtual)  # or it could come to hear itself
     outlet = find_device(args.output_device, "output") if plays or not (args.out or is_virtual) else None
     rate = device.sample_rate if args.rate is None else args.rate
-    settings, stop = denoiser_settings(args, rate, args.channels, "audio"), Event()
+    settings, stop = denoiser_settings(args, rate, numbered_channels(args.channels), "audio"), Event()
     microphone = Microphone(device, rate, args.channels, stop)
     microphone.seconds = args.seconds
     with ExitStack() as signals, ExitStack() as stack:

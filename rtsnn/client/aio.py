@@ -12,8 +12,10 @@ from numpy.typing import ArrayLike
 from rtsnn.client.denoiser import Cleaned, RemoteDenoiser
 from rtsnn.client.patience import WAIT_S
 from rtsnn.client.pieces import Stamp, join_samples
+from rtsnn.containers import unwrap
 from rtsnn.errors import InputError
-from rtsnn.protocol.streams import Flush, Reset, Result, Step
+from rtsnn.protocol.streams import Flush, Inspect, Reset, Result, Step
+from rtsnn.report import ChannelReport
 
 
 class AsyncRemoteDenoiser:
@@ -52,8 +54,9 @@ class AsyncRemoteDenoiser:
     def strength(self, value: float) -> None:
         self._remote.strength = value
 
-    async def process(self, chunk: ArrayLike) -> np.ndarray:
-        return join_samples(await self._call(self._remote._steps(chunk)))
+    async def process(self, chunk: ArrayLike) -> Any:
+        chunk, rewrap = unwrap(chunk, self._remote.settings.channels)
+        return rewrap(join_samples(await self._call(self._remote._steps(chunk))))
 
     async def clean(self, chunk: ArrayLike, timestamp: Stamp | None = None) -> Cleaned:
         """`process`, with the timestamp and any gap before the chunk."""
@@ -64,6 +67,11 @@ class AsyncRemoteDenoiser:
 
     async def reset(self) -> None:
         await self._call([Reset(strength=self.strength)])
+
+    async def report(self) -> list[ChannelReport]:
+        (result,) = await self._call([Inspect(report=True)])
+        assert result.inspection
+        return result.inspection.report or []
 
     @property
     def _remote(self) -> RemoteDenoiser:

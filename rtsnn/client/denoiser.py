@@ -13,11 +13,13 @@ from rtsnn.client.closing import Closing
 from rtsnn.client.connection import Connection
 from rtsnn.client.pieces import Stamp, join_samples, join_stamps, split
 from rtsnn.client.stream import SenderStream, Ticket
+from rtsnn.containers import unwrap
 from rtsnn.errors import InputError
 from rtsnn.protocol.keys import KeySource
 from rtsnn.protocol.messages import WINDOW
 from rtsnn.protocol.streams import Chunk, Flush, Inspect, Inspection, Reset, Result, Step
 from rtsnn.readout import NodeReadout
+from rtsnn.report import ChannelReport
 from rtsnn.settings import Settings, parse_settings
 
 
@@ -108,9 +110,10 @@ class RemoteDenoiser(Closing):
     def strength(self, value: float) -> None:
         self._strength = parse_settings({"sample_rate": 1, "strength": value}).strength
 
-    def process(self, chunk: ArrayLike) -> np.ndarray:
-        """Clean a `(frames,)` or `(frames, channels)` chunk of any length; the result has its shape and type."""
-        return join_samples(self._stream.call(self._steps(chunk)))
+    def process(self, chunk: ArrayLike) -> Any:
+        """Clean a `(frames,)` or `(frames, channels)` chunk; the result has its shape, type and container."""
+        chunk, rewrap = unwrap(chunk, self._settings.channels)
+        return rewrap(join_samples(self._stream.call(self._steps(chunk))))
 
     def flush(self) -> np.ndarray:
         """End the stream: return its last `latency` frames, and start afresh."""
@@ -124,6 +127,10 @@ class RemoteDenoiser(Closing):
         """Each node's output, correlation and gate, as of the last frame."""
         arrays = self._inspect(Inspect(nodes=True)).nodes or {}
         return NodeReadout(*(arrays[field].unpack() for field in NodeReadout._fields))
+
+    def report(self) -> list[ChannelReport]:
+        """For each channel: its noise, how much was removed, its outliers, and any advice."""
+        return self._inspect(Inspect(report=True)).report or []
 
     def checkpoint(self) -> bytes:
         """The stream's state, for `restore` on a local or remote denoiser with the same settings."""

@@ -180,6 +180,21 @@ def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
     return typed(_FLOATS, (mask, chosen, otherwise), (_MASK, _FLOATS, _FLOATS), ir.IRBuilder.select)
 
 
+@intrinsic
+def gather(_: Any, *scalars: Any) -> Any:
+    """Eight numbers as one vector. Storing them one by one and loading that would stall the processor."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = _FLOAT_VECTOR(ir.Undefined)
+        for lane, (value, given) in enumerate(zip(cgutils.unpack_tuple(builder, values[0]), scalars, strict=True)):
+            vector = builder.insert_element(
+                vector, context.cast(builder, value, given, types.float32), ir.IntType(32)(lane)
+            )
+        return vector
+
+    return (_FLOATS(types.StarArgTuple.from_types(scalars)), generate) if len(scalars) == WIDTH else None
+
+
 def _define(operand: Vector, result: Vector, emit: Emit, *operators: Any) -> None:
     operation = binary(operand, result, emit)
     for symbol in operators:

@@ -1,21 +1,30 @@
-"""The last stage of every preset: blend in the delayed input, mark missing samples, and fit the caller's type."""
+"""The last stage of every preset: blend in the delayed input, mark missing samples, fit the type, and keep count."""
 
 import math
 
 import numpy as np
 
-from rtsnn.chunks import SAMPLE_TYPES
 from rtsnn.compiler.kernel import helper, kernel
 
 BLEND = np.dtype([("frames", np.int64), ("missing", np.int64), ("strength", np.float64), ("target", np.float64)])
 MISSING = float(np.finfo(np.float64).max)  # stands for NaN in the delay line, so that all state stays finite
-CEILINGS = {dtype: float((np.iinfo if dtype.kind == "i" else np.finfo)(dtype).max) for dtype in SAMPLE_TYPES}
-_LARGEST_INTEGER = 2.0**31
+TALLY = np.dtype([("samples", np.int64), *((name, np.float64) for name in ("origin", "sum", "squares", "removed"))])
+"""Of one channel: the sums of the input less its first sample, of the square of that, and of the squared change."""
+_LARGEST_TALLIED = 1e140  # keeps the squares finite
 
 
 @kernel
 def blend(
-    raw: np.ndarray, cleaned: np.ndarray, states: np.ndarray, line: np.ndarray, first: int, slew: float, ceiling: float
+    raw: np.ndarray,
+    cleaned: np.ndarray,
+    states: np.ndarray,
+    line: np.ndarray,
+    tallies: np.ndarray,
+    first: int,
+    slew: float,
+    lowest: float,
+    highest: float,
+    rounds: bool,
 ) -> None:
     """cleaned = delayed + strength (cleaned - delayed), with `strength` moving to its target by `slew` a frame.
 
@@ -33,7 +42,9 @@ def blend(
         state.missing += _mark_missing(run)
         if len(line):
             _swap(run, line[row : row + frames], first)
-        _mix(run, cleaned[start : start + frames], state.strength, ceiling)
+        _mix(run, cleaned[start : start + frames], state.strength, lowest, highest, rounds)
+        if state.frames >= len(line):
+            _count(run, cleaned[start : start + frames], tallies[first:])
         state.frames, start = state.frames + frames, start + frames
 
 
@@ -58,10 +69,25 @@ def _swap(run: np.ndarray, line: np.ndarray, first: int) -> None:
 
 
 @helper
-def _mix(run: np.ndarray, cleaned: np.ndarray, strength: float, ceiling: float) -> None:
-    """Results saturate at the type's ceiling, and an integer type's are rounded."""
+def _mix(run: np.ndarray, cleaned: np.ndarray, strength: float, lowest: float, highest: float, rounds: bool) -> None:
+    """Results saturate at the type's limits, and an integer type's are rounded."""
     delayed, result = run.flat, cleaned.flat
     for index in range(run.size):
         mixed = (1 - strength) * delayed[index] + strength * result[index]
-        mixed = min(max(np.rint(mixed) if ceiling < _LARGEST_INTEGER else mixed, -ceiling - 1), ceiling)
+        mixed = delayed[index] if delayed[index] == result[index] else mixed  # no rounding error on what was kept
+        mixed = min(max(np.rint(mixed) if rounds else mixed, lowest), highest)
         result[index] = math.nan if delayed[index] == MISSING else mixed
+
+
+@helper
+def _count(run: np.ndarray, cleaned: np.ndarray, tallies: np.ndarray) -> None:
+    for channel in range(run.shape[1]):
+        tally = tallies[channel]
+        samples, origin, total, squares, removed = tally.samples, tally.origin, tally.sum, tally.squares, tally.removed
+        for frame in range(len(run)):
+            x, change = run[frame, channel], run[frame, channel] - cleaned[frame, channel]
+            if abs(x) < _LARGEST_TALLIED and abs(change) < _LARGEST_TALLIED:
+                origin = origin if samples else x
+                samples, total, squares = samples + 1, total + (x - origin), squares + (x - origin) ** 2
+                removed += change * change
+        tally.samples, tally.origin, tally.sum, tally.squares, tally.removed = samples, origin, total, squares, removed

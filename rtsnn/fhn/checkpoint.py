@@ -38,7 +38,9 @@ def signature(settings: Settings, arrays: Sequence[np.ndarray]) -> bytes:
     """Name the code, settings and layout that a checkpoint fits. Strength is state, so it is left out."""
     fixed = msgspec.structs.replace(settings, strength=1.0)
     layout = [(array.dtype.itemsize, array.shape) for array in arrays]
-    return CODE + hashlib.sha256(msgspec.json.encode((fixed, layout))).digest()[:8]
+    return (
+        CODE + hashlib.sha256(msgspec.json.encode((fixed.preset, msgspec.structs.astuple(fixed), layout))).digest()[:8]
+    )
 
 
 def dump(header: bytes, arrays: Sequence[np.ndarray]) -> bytes:
@@ -64,7 +66,7 @@ def load(header: bytes, like: Sequence[np.ndarray], blob: bytes) -> list[np.ndar
 
 
 def _is_sound(array: np.ndarray) -> bool:
-    if array.dtype.names:
+    if array.dtype.names is not None:
         runs = array.view(_as_runs(array.dtype))
         return all(_is_sound(runs[name]) for name in runs.dtype.names or ())
     if array.dtype.kind == "f":

@@ -1,7 +1,8 @@
 """What the engine asks of a preset."""
 
 import threading
-from typing import NamedTuple, Protocol
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -16,9 +17,15 @@ class Parts(NamedTuple):
     weighing: bool = True
     coupling: bool = True
     cubic: bool = True
+    bank: bool = True
+    loops: bool = True
+    wells: bool = True
+    recall: bool = True
+    perceptron: bool = True
 
 
 WHOLE = Parts()
+SHARED_S = 400e-6  # less work than this is not worth waking a thread for
 
 
 class Population(Protocol):
@@ -36,6 +43,13 @@ class Population(Protocol):
     """One channel's whole state, as a record. It may come back from a client, with any finite floats and any
     non-negative integers in it, so a kernel takes every index from it modulo the size of what it indexes."""
 
+    shared: np.dtype = np.dtype([])
+    """What coupled channels keep in common, as one record under the same rules. Such channels all run `together`."""
+
+    def runner(self, shared: np.ndarray) -> Callable[[np.ndarray, np.ndarray], None]:
+        """`run`, for the stream that has this `shared` record."""
+        return self.run
+
     def start(self, state: np.ndarray) -> None:
         """Prepare a zeroed array of `channel` records for a new stream."""
 
@@ -46,6 +60,14 @@ class Population(Protocol):
         """
 
     def readout(self, state: np.ndarray) -> NodeReadout: ...
+
+    def tallies(self, state: np.ndarray) -> list[np.ndarray]:
+        """The parts of the state that the report reads, which outlast a flush."""
+        return []
+
+    def findings(self, channel: np.void, variance: float) -> dict[str, Any]:
+        """What the preset adds to one channel's report."""
+        return {}
 
 
 class Scratch(threading.local):

@@ -25,7 +25,7 @@ def default_preset(source: Source, settings_given: Iterable[str] = ()) -> tuple[
     if not isinstance(source, SoundSource):
         return "sensor", ""
     for name in settings_given:
-        if name in SensorSettings.__struct_fields__ and name not in AudioSettings.__struct_fields__:
+        if name in (*SensorSettings.__struct_fields__, "noise_sample") and name not in AudioSettings.__struct_fields__:
             return "sensor", f"audio has no {name}"
     if not LOWEST_AUDIO_HZ <= source.sample_rate <= HIGHEST_AUDIO_HZ:
         return "sensor", f"audio cannot take {format_rate(source.sample_rate)}"

@@ -1,7 +1,8 @@
-"""The picture behind `rtsnn denoise --plot`: before, after, spectrum and gates."""
+"""The picture behind `rtsnn denoise --plot`: before, after, what was removed, spectrum and gates."""
 
 import os
 import textwrap
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -14,7 +15,8 @@ from rtsnn.plots.figures import ACCENT, AFTER, BEFORE, picture
 from rtsnn.plots.trace import Summary, Traced
 from rtsnn.printing import format_rate
 
-_WIDTH_IN, _ROW_IN = 14, 2.1
+_WIDTH_IN, _ROW_IN = 14, 2.4
+_REMOVED = "#e8912d"
 _SPECTROGRAM_RANGE_DB = 60
 _TIME_UNITS = ((7200, 3600, "h"), (600, 60, "min"), (0.5, 1, "s"), (5e-4, 1e-3, "ms"), (0, 1e-6, "µs"))
 _GATES_EXPLAINED = (
@@ -40,7 +42,7 @@ def save_denoise_plot(path: str | os.PathLike[str], trace: Traced, title: str, n
         if audio:
             drawing.sound()
         else:
-            drawing.signals(names[:drawn])
+            drawing.signals([names[index] for index in trace.drawn])
         drawing.legend()
 
 
@@ -51,13 +53,19 @@ class _Drawing:
         self._rate = trace.settings.sample_rate
         _, seconds, unit = next(choice for choice in _TIME_UNITS if trace.fed / self._rate >= choice[0])
         self._tick = 1 / (self._rate * seconds)  # the length of a frame on the time axis
-        self._time_label = f"time from the start ({unit}{', long gaps left out' if trace.breaks else ''})"
+        self._time_label = f"time from the start ({unit}{', long gaps shortened' if trace.breaks else ''})"
         self._signals = ((trace.before, BEFORE), (trace.after, AFTER))
+        self._removed = trace.removed, _REMOVED
 
     def signals(self, names: list[str]) -> None:
         for channel, name in enumerate(names):
-            whole, close, spectrum = (self._figure.add_subplot(self._grid[channel, place]) for place in range(3))
-            self._outline(whole, channel)
+            rows = self._grid[channel, 0].subgridspec(2, 1, height_ratios=[2.4, 1])
+            whole, removed = (self._figure.add_subplot(rows[place]) for place in range(2))
+            whole.tick_params(labelbottom=False)
+            close, spectrum = (self._figure.add_subplot(self._grid[channel, place]) for place in (1, 2))
+            self._outline(whole, channel, self._signals)
+            self._outline(removed, channel, [self._removed])
+            removed.set_ylabel("removed")
             whole.set_ylabel(textwrap.fill(textwrap.shorten(name, 66) if " " in name else name[:66], 24))
             self._close_up(close, whole, channel)
             self._spectrum(spectrum, channel)
@@ -74,7 +82,7 @@ class _Drawing:
 
     def sound(self) -> None:
         whole = self._figure.add_subplot(self._grid[0, :2])
-        self._outline(whole, 0)
+        self._outline(whole, 0, self._signals)
         whole.set(title="Waveform", ylabel="full scale = 1")
         spectrum = self._figure.add_subplot(self._grid[:2, 2])
         self._spectrum(spectrum, 0)
@@ -84,13 +92,14 @@ class _Drawing:
         self._gates("Gates: open where a node hears more than noise", columns=slice(2))
 
     def legend(self) -> None:
-        keys = [Line2D([], [], color=BEFORE, lw=5, label="before"), Line2D([], [], color=AFTER, lw=5, label="after")]
+        colours = {"before": BEFORE, "after": AFTER, "removed": _REMOVED}
+        keys = [Line2D([], [], color=colour, lw=5, label=name) for name, colour in colours.items()]
         if self._trace.breaks:
             keys.append(Line2D([], [], color=ACCENT, ls=":", label="long gap"))
         self._figure.legend(handles=keys, loc="upper right", ncols=len(keys), fontsize=11, borderaxespad=0.1)
 
-    def _outline(self, axes: Axes, channel: int) -> None:
-        for summary, colour in self._signals:
+    def _outline(self, axes: Axes, channel: int, signals: Sequence[tuple[Summary, str]]) -> None:
+        for summary, colour in signals:
             # Zigzagging between each stretch's extremes draws what plotting every sample would.
             extremes = np.stack([summary.lowest.rows[:, channel], summary.highest.rows[:, channel]], axis=1)
             axes.plot(np.repeat(summary.lowest.edges[:-1], 2) * self._tick, extremes.ravel(), colour, lw=0.8)
@@ -110,7 +119,7 @@ class _Drawing:
         whole.axvspan(times[0], times[-1], color="#ffe8a3", zorder=0)
 
     def _spectrum(self, axes: Axes, channel: int) -> None:
-        for summary, colour in self._signals:
+        for summary, colour in (*self._signals, self._removed):
             if summary.spectra.count:
                 power = summary.spectra.rows[:, 1:, channel].sum(axis=0) / summary.spectra.count
                 axes.semilogx(self._frequencies(summary)[1:], _decibels(power), colour, lw=2 if colour == BEFORE else 1)

@@ -1,13 +1,15 @@
 """What a picture needs to know about a stream, gathered in constant memory as it goes by."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from rtsnn.errors import InputError
 from rtsnn.settings import Settings
 from rtsnn.stream.denoising import Denoising
 
-MAX_CHANNELS_DRAWN = 4
+MAX_CHANNELS_DRAWN, _USUALLY_DRAWN = 16, 4
 
 _POINTS = 1024
 _GATE_READINGS = 300
@@ -62,21 +64,24 @@ class Summary:
 
 
 class Traced(Denoising):
-    """A denoising stage that keeps summaries of its first few channels."""
+    """A denoising stage that keeps summaries of a few channels."""
 
-    def __init__(self, denoiser: Any, settings: Settings, frames: int | None) -> None:
+    def __init__(self, denoiser: Any, settings: Settings, frames: int | None, drawn: Sequence[int] = ()) -> None:
         super().__init__(denoiser)
         self.settings = settings
-        self.channels = min(settings.channels, MAX_CHANNELS_DRAWN)
+        if len(drawn) > MAX_CHANNELS_DRAWN:
+            raise InputError(f"a picture holds at most {MAX_CHANNELS_DRAWN} channels; name fewer in --plot-channels")
+        self.drawn = list(drawn or range(min(settings.channels, _USUALLY_DRAWN)))
+        self.channels = len(self.drawn)
         longest = _SPEECH_SEGMENT_S * settings.sample_rate if settings.preset == "audio" else 1024
         segment = 2 ** int(np.log2(np.clip((frames or 1024) / 4, 4, longest)))
-        self.before, self.after = Summary(segment, self.channels), Summary(segment, self.channels)
+        self.before, self.after, self.removed = (Summary(segment, self.channels) for _ in range(3))
         self.gates: dict[int, np.ndarray] = {}
-        """The first channel's gates, by the number of frames gone in."""
+        """The first drawn channel's gates, by the number of frames gone in."""
         self.close_ups: dict[int, tuple[float, int, np.ndarray]] = {}
         """For each channel, the stretch that changed most: by how much, its first frame, and its before and after."""
         self.breaks: list[int] = []
-        """Where the denoiser started afresh."""
+        """Where there was a long gap."""
         self.fed = 0
         self._stride = max((frames or 0) // _GATE_READINGS, 1)
         self._unanswered = np.empty((0, self.channels))
@@ -95,11 +100,11 @@ class Traced(Denoising):
             done, self.fed = done + len(part), self.fed + len(part)
             if self.fed % self._stride == 0:
                 self._read_gates()
-        self._unanswered = np.concatenate([self._unanswered, samples[:, : self.channels]])
+        self._unanswered = np.concatenate([self._unanswered, samples[:, self.drawn]])
         return np.concatenate(parts)
 
     def _read_gates(self) -> None:
-        self.gates[self.fed] = self.denoiser.nodes().gate[0].copy()
+        self.gates[self.fed] = self.denoiser.nodes().gate[self.drawn[0]].copy()
         if len(self.gates) > 2 * _GATE_READINGS:
             self._stride *= 2
             self.gates = {frame: gate for frame, gate in self.gates.items() if frame % self._stride == 0}
@@ -107,11 +112,12 @@ class Traced(Denoising):
     def _receive(self, cleaned: np.ndarray) -> None:
         if len(cleaned):
             before, self._unanswered = np.split(self._unanswered, [len(cleaned)])
-            pairs = np.stack([before, cleaned[:, : self.channels]], axis=2)
+            pairs = np.stack([before, cleaned[:, self.drawn]], axis=2)
             pairs[~np.isfinite(pairs)] = np.nan
             self._consider(pairs)
             self.before.add(pairs[..., 0])
             self.after.add(pairs[..., 1])
+            self.removed.add(pairs[..., 0] - pairs[..., 1])
         super()._receive(cleaned)
 
     def _consider(self, pairs: np.ndarray) -> None:

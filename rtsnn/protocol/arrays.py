@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 
 from rtsnn.errors import InputError
 
-TypeName = Literal["float32", "float64", "int16", "int32", "int64", "uint8", "uint16"]
+TypeName = Literal["float32", "float64", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"]
 _TYPES = {name: np.dtype(f"<{np.dtype(name).char}") for name in get_args(TypeName)}
 _NAMES = {np.dtype(order + dtype.char): name for name, dtype in _TYPES.items() for order in "<>"}
 

@@ -19,7 +19,7 @@ _REPLIES = (
     *(messages.Welcome, messages.Pong, messages.Report, messages.Done, messages.Refused),
     *(streams.Opened, streams.Result, streams.Resync, streams.Published, streams.Announced),
 )
-_MAX_SETTINGS_BYTES = 2**16
+_MAX_SETTINGS_BYTES = 2**18
 
 MALFORMED = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 encode = msgspec.msgpack.Encoder().encode

@@ -6,6 +6,7 @@ from msgspec import Meta, Raw, Struct
 
 from rtsnn.protocol.arrays import Array
 from rtsnn.protocol.messages import Count, Reply, Request
+from rtsnn.report import ChannelReport
 from rtsnn.results import Event
 from rtsnn.settings import Share
 
@@ -76,12 +77,14 @@ class Reset(Step, kw_only=True):
 
 class Inspect(Step, kw_only=True):
     nodes: bool = False
+    report: bool = False
 
 
 class Inspection(Struct, kw_only=True):
     strength: float
     missing: int
     nodes: dict[str, Array] | None
+    report: list[ChannelReport] | None = None
 
 
 class Result(Reply, kw_only=True):

@@ -42,7 +42,9 @@ class _HostedDenoiser:
                 return Result(samples=Array.pack(denoiser.flush()))
             case Inspect():
                 nodes = self._nodes() if step.nodes else None
-                return Result(inspection=Inspection(strength=denoiser.strength, missing=denoiser.missing, nodes=nodes))
+                inspection = Inspection(strength=denoiser.strength, missing=denoiser.missing, nodes=nodes)
+                inspection.report = denoiser.report() if step.report else None
+                return Result(inspection=inspection)
             case Reset():
                 denoiser.reset()
         return Result()

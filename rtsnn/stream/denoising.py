@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from rtsnn.settings import MeasurementSettings
 from rtsnn.stream.block import Block
 from rtsnn.stream.processor import Processor
 
@@ -26,9 +27,11 @@ class Denoising(Processor):
         self._real = np.empty(0, bool)  # one for each frame that the denoiser owes
         self._cleaned: list[np.ndarray] = []
         self._ready = 0
+        self._dtype = np.dtype(np.float64)
 
     def push(self, block: Block) -> Iterator[Block]:
         self._waiting.append(block)
+        self._dtype = block.samples.dtype
         self.frames += len(block.samples)
         self.missing += block.samples.size - int(np.count_nonzero(np.isfinite(block.samples)))
         return super().push(block)
@@ -38,6 +41,14 @@ class Denoising(Processor):
         self._trim(self._clean(samples))
 
     def flush(self, skipped: float = 0) -> None:
+        settings = self.denoiser.settings
+        if 0 < skipped < np.inf and isinstance(settings, MeasurementSettings) and not settings.keeps_time:
+            # Starting afresh would forget the noise floor, and a burst that followed the gap would pass for noise.
+            self.feed(
+                np.full((self.longest_bridged, settings.channels), np.nan, self._dtype),
+                np.zeros(self.longest_bridged, bool),
+            )
+            return
         self._trim(self.denoiser.flush())
         self._lead_in = self.denoiser.latency
 

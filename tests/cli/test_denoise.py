@@ -1,7 +1,9 @@
 """`rtsnn denoise` on files."""
 
+import json
 import os
 import pty
+import re
 import subprocess
 import sys
 
@@ -53,7 +55,7 @@ def denoise(capsys):
 
 def test_a_table_comes_back_cleaned_and_the_command_says_what_it_took(denoise):
     said = denoise("log.csv clean.csv")
-    assert said == "log.csv: time 'Time (s)' in s; 100 Hz; 2 channels: 'x', 'y'; preset sensor\n"
+    assert said.splitlines()[0] == "log.csv: time 'Time (s)' in s; 100 Hz; 2 channels: 'x', 'y'; preset sensor"
     np.testing.assert_allclose(load_log("clean.csv"), rtsnn.denoise(NOISY, RATE), rtol=1e-6)
 
 
@@ -192,3 +194,70 @@ def test_a_daemon_gives_the_same_file_and_the_client_needs_no_numba(denoise, fol
     assert (folder / "remote.csv").read_bytes() == (folder / "local.csv").read_bytes()
     assert " numba" not in imports
     assert " pandas" not in imports
+
+
+def test_it_says_what_it_did_to_each_channel(denoise, folder, capsys):
+    samples = NOISY.copy()
+    samples[1500, 0], samples[:, 1] = 99, np.cumsum(abs(NOISY[:, 1])).round(3)
+    save_log(folder / "log.csv", samples=samples)
+    *_, x, y = denoise("log.csv clean.csv").splitlines()
+    assert re.fullmatch(r"  x: noise 0\.\d+, removed 0\.\d+ rms .* 1 outlier kept; .* pass --outliers remove", x)
+    assert y == "  y: noise 0, nothing removed; 100% left alone, since it moves only one way, as a total does"
+
+    assert main(["denoise", "log.csv", "again.csv", "--json", "--outliers", "remove"]) == 0
+    x, y = json.loads(capsys.readouterr().out)["channels"]
+    assert (x["name"], x["outliers_removed"], x["unchanged"], y["removed"]) == ("x", 1, None, 0)
+    assert x["noise"] == pytest.approx(0.3, rel=0.15)
+    assert load_log(folder / "again.csv")[1500, 0] < 2
+
+
+def test_a_file_looks_ahead_unless_told_not_to(denoise, folder):
+    denoise("log.csv live.csv --lookahead-s 0")
+    np.testing.assert_allclose(
+        load_log(folder / "live.csv"), rtsnn.Denoiser(RATE, channels=2).process(NOISY), atol=1e-5
+    )
+
+
+def test_a_burst_after_a_long_gap_is_not_taken_for_noise(denoise, folder):
+    samples = np.random.default_rng(0).normal(0, 1, (3000, 2)).round(3) * np.where(TIME < 10, 1, 100)[:, None]
+    save_log(folder / "log.csv", TIME + 500 * (TIME >= 10), samples)
+    denoise("log.csv clean.csv")
+    assert abs(load_log(folder / "clean.csv") - samples).max() < 7
+
+
+@pytest.mark.parametrize(
+    ("flags", "settings"),
+    [
+        ("--noise-sample 2:12", {"noise_sample": NOISY[200:1200]}),
+        ("--noise-sample log.csv", {"noise_sample": NOISY}),
+        ("--reference Y --drift-hz 0.5", {"reference": [1], "drift_hz": 0.5}),
+        ("--related", {"related": True}),
+    ],
+)
+def test_each_setting_is_a_flag(denoise, folder, flags, settings):
+    denoise(f"log.csv clean.csv {flags}")
+    np.testing.assert_allclose(load_log(folder / "clean.csv"), rtsnn.denoise(NOISY, RATE, **settings), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("flags", "complaint"),
+    [
+        ("--noise-sample 0:1", "has 100 readings"),
+        ("--noise-sample 50:60", "has 0 readings"),
+        ("--noise-sample slow.csv", "slow.csv: is at 50 Hz, and the input at 100 Hz"),
+        ("--noise-sample absent.csv", "absent.csv"),
+        ("--reference z", "no column 'z'"),
+        ("--plot a.png --plot-channels z", "no column 'z'"),
+    ],
+)
+def test_a_bad_sample_or_channel_is_refused_and_nothing_is_written(denoise, folder, flags, complaint):
+    save_log(folder / "slow.csv", 2 * TIME)
+    assert complaint in denoise(f"log.csv clean.csv {flags}", status=1)
+    assert not (folder / "clean.csv").exists()
+
+
+def test_the_picture_shows_any_channel_and_what_was_removed(denoise, folder):
+    np.save("wide.npy", np.tile(NOISY, 4))
+    denoise("wide.npy clean.npy --rate 100 --plot a.svg --plot-channels 7")
+    picture = (folder / "a.svg").read_text()
+    assert all(text in picture for text in ("Gates of channel 7", "showing 1 of 8", "removed"))

@@ -20,6 +20,11 @@ NOISY = (3000 * np.sin(np.arange(4000) / 30)[:, None] + np.random.default_rng(0)
 COMMAND = [sys.executable, "-m", "rtsnn", "denoise", "-"]
 
 
+def live(samples, rate, preset="sensor"):
+    """A pipe has no lookahead."""
+    return rtsnn.denoise(samples, rate, preset, **({} if preset == "audio" else {"lookahead_s": 0}))
+
+
 def through(words, data):
     return subprocess.run([*COMMAND, *words.split()], input=data, capture_output=True)
 
@@ -45,7 +50,7 @@ def recorder_header(rate, channels):
 
 
 def assert_cleaned(samples, rate, preset):
-    expected = rtsnn.denoise(NOISY.astype(np.float32) / 32768, rate, preset) * 32768
+    expected = live(NOISY.astype(np.float32) / 32768, rate, preset) * 32768
     np.testing.assert_allclose(np.reshape(samples, (-1, 2)), expected, atol=0.51)
 
 
@@ -61,7 +66,7 @@ def test_raw_samples_are_answered_as_they_arrive_even_when_a_read_ends_in_mid_sa
 @pytest.mark.parametrize(("name", "dtype"), [("f32le", "<f4"), ("float64", "<f8"), ("s32be", ">i4")])
 def test_other_raw_formats_give_the_same_result_in_their_own_type(name, dtype):
     result = through(f"- --format {name} --rate 1000 --channels 2", (NOISY * 1000.0).astype(dtype).tobytes() + b"\0")
-    np.testing.assert_allclose(np.frombuffer(result.stdout, dtype) / 1000, rtsnn.denoise(NOISY, 1000).ravel(), atol=2)
+    np.testing.assert_allclose(np.frombuffer(result.stdout, dtype) / 1000, live(NOISY, 1000).ravel(), atol=2)
     assert b"dropped 1 byte" in result.stderr
 
 
@@ -116,14 +121,14 @@ def test_each_line_of_a_logger_is_answered_before_the_next_is_sent():
         "- --rate 100", b"Booting v2\r\nFound 3 sensors\r\n", [f"{value}\r\n" for value in NOISY[:50, 0]]
     )
     assert all(answer.endswith("\r\n") for answer in answers)
-    np.testing.assert_allclose(list(map(float, answers)), rtsnn.denoise(NOISY[:50, 0].astype(float), 100), rtol=1e-6)
+    np.testing.assert_allclose(list(map(float, answers)), live(NOISY[:50, 0].astype(float), 100), rtol=1e-6)
 
 
 def test_a_loggers_unnamed_clock_and_flag_are_left_alone():
     rows = np.column_stack([np.arange(50) * 10 + np.arange(50) % 3, NOISY[:50, 0], np.arange(50) // 10 % 2])
     answers = np.loadtxt(converse("- --rate 100", b"", [f"{ms} {value} {on}\n" for ms, value, on in rows]))
     np.testing.assert_array_equal(answers[:, [0, 2]], rows[:, [0, 2]])
-    np.testing.assert_allclose(answers[:, 1], rtsnn.denoise(rows[:, 1].astype(float), 100), rtol=1e-6)
+    np.testing.assert_allclose(answers[:, 1], live(rows[:, 1].astype(float), 100), rtol=1e-6)
 
 
 def test_a_logger_joined_in_mid_line_gives_its_rate_by_its_times():
@@ -131,7 +136,7 @@ def test_a_logger_joined_in_mid_line_gives_its_rate_by_its_times():
     result = through("-", text.encode())
     assert b"100 Hz" in result.stderr
     cleaned = np.loadtxt(io.BytesIO(result.stdout), delimiter=",", skiprows=1)
-    np.testing.assert_allclose(cleaned[:, 1:], rtsnn.denoise(NOISY[:200].astype(float), 100), rtol=1e-6)
+    np.testing.assert_allclose(cleaned[:, 1:], live(NOISY[:200].astype(float), 100), rtol=1e-6)
 
 
 @pytest.mark.parametrize(

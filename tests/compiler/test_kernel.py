@@ -5,11 +5,11 @@ import sys
 KERNEL = """
 import logging
 import numpy as np
-from rtsnn.fhn.blend import BLEND, blend
+from rtsnn.fhn.blend import BLEND, TALLY, blend
 
 logging.basicConfig(level=logging.INFO)
 cleaned = np.zeros((1, 1))
-blend(np.full((1, 1), 7.0), cleaned, np.zeros(1, BLEND), np.zeros((0, 1)), 0, 1.0, 1e300)
+blend(np.full((1, 1), 7.0), cleaned, np.zeros(1, BLEND), np.zeros((0, 1)), np.zeros(1, TALLY), 0, 1.0, 0.0, 9.0, False)
 print(cleaned.item())
 """
 

@@ -4,6 +4,7 @@ import copy
 import pickle
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ RATE = 8000
 SETTINGS = {
     "sensor": {},
     "sensor with everything": {"lookahead_s": 0.005, "mains_hz": 50, "bandwidth_hz": 300},
+    "sensor without drift": {"drift_hz": 300, "lookahead_s": 0.02},
     "levels": {"preset": "levels"},
     "audio": {"preset": "audio"},
     "paper": {"preset": "paper", "window_s": 0.1},
@@ -97,10 +99,13 @@ def test_every_sample_type_gives_the_same_result_within_rounding(settings, dtype
 def test_results_saturate(dtype):
     top = float((np.finfo if dtype is np.float32 else np.iinfo)(dtype).max)
     railed = np.clip(1.5 * np.sin(np.arange(5000) / 9) + noise(5000, 0.05), -1, 1) * top
-    exact = denoise(railed.astype(dtype).astype(float), RATE)
+    exact = denoise(railed.astype(dtype).astype(float), RATE, drift_hz=40)
     assert exact.max() > top
     np.testing.assert_allclose(
-        denoise(railed.astype(dtype), RATE), np.clip(exact, -top - 1, top), atol=0.5, rtol=1e-7 * (dtype is np.float32)
+        denoise(railed.astype(dtype), RATE, drift_hz=40),
+        np.clip(exact, -top - 1, top),
+        atol=0.5,
+        rtol=1e-7 * (dtype is np.float32),
     )
 
 
@@ -150,7 +155,7 @@ def test_a_damaged_checkpoint_is_refused_or_harmless(settings, seed):
     random, denoiser = np.random.default_rng(seed), Denoiser(RATE, **settings)
     denoiser.process(stream(1000))
     saved, refusals = denoiser.checkpoint(), 0
-    for count in 2 ** random.integers(0, 9, 40):
+    for count in 2 ** random.integers(0, 12, 40):
         damaged = np.frombuffer(saved, np.uint8).copy()
         damaged[random.integers(0, len(saved), count)] = random.integers(0, 256, count)
         before = denoiser.checkpoint()
@@ -161,6 +166,25 @@ def test_a_damaged_checkpoint_is_refused_or_harmless(settings, seed):
             assert denoiser.checkpoint() == before
         assert len(denoiser.process(stream(600))) == 600
     assert 0 < refusals < 40
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_coupled_channels_survive_any_input_and_any_checkpoint_that_is_let_in(seed):
+    random = np.random.default_rng(seed)
+    signal = np.stack([stream(), stream()[::-1], troubled(random, 6000), troubled(random, 6000)], axis=1)
+    sample = noise((400, 4)).cumsum(axis=0) + np.sin(np.arange(400))[:, None] if seed % 2 else None
+    denoiser = Denoiser(
+        RATE, channels=4, related=True, reference=[3], drift_hz=300, lookahead_s=0.02, noise_sample=sample
+    )
+    np.testing.assert_array_equal(np.isfinite(denoiser.process(signal)[160:]), np.isfinite(signal[:-160]))
+    saved = denoiser.checkpoint()
+    denoiser.restore(saved)
+    for _ in range(60):
+        damaged = np.frombuffer(saved, np.uint8).copy()
+        damaged[random.integers(0, len(saved), 60)] = random.integers(0, 64, 60)
+        with suppress(InputError):
+            denoiser.restore(damaged.tobytes())
+        assert len(denoiser.process(signal[:300])) == 300
 
 
 def test_a_checkpoint_fits_only_its_own_settings():

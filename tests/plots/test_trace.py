@@ -16,15 +16,19 @@ def test_a_thinned_series_stays_short_and_keeps_each_stretchs_extreme():
     np.testing.assert_array_equal(thinned.rows, np.maximum.reduceat(values, thinned.edges[:-1]))
 
 
-def test_tracing_changes_no_sample_and_finds_the_tone_and_the_noisy_stretch():
+def test_tracing_changes_no_sample_and_finds_the_tone_and_the_stretch_that_changed_most():
     samples = np.sin(2 * np.pi * 0.01 * np.arange(20_000))[:, None]
-    samples[9000:9300] += np.random.default_rng(0).normal(size=(300, 1))
-    denoiser = rtsnn.Denoiser(1000, lookahead_s=0.01)
+    samples += np.random.default_rng(0).normal(0, 0.1, samples.shape)
+    samples[9000:9300:20] += 9
+    denoiser = rtsnn.Denoiser(1000, lookahead_s=0.01, outliers="remove")
     trace = Traced(denoiser, denoiser.settings, frames=None)
     cleaned = [block.samples for block in through(trace, map(Block, np.array_split(samples, 7)))]
-    np.testing.assert_array_equal(np.concatenate(cleaned), rtsnn.denoise(samples, 1000, lookahead_s=0.01))
+    np.testing.assert_array_equal(
+        np.concatenate(cleaned), rtsnn.denoise(samples, 1000, lookahead_s=0.01, outliers="remove")
+    )
     assert trace.after.spectra.rows.sum(axis=0).argmax() == round(0.01 * trace.after.segment)
     assert trace.close_ups[0][1] == 9000
+    assert trace.removed.highest.rows.max() > 8
     assert 300 <= len(trace.gates) <= 600
 
 

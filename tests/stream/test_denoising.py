@@ -12,6 +12,8 @@ LONGEST_BRIDGED_GAP = 32
 class Delay:
     """Doubles its input, `latency` frames late, and notes what it was fed."""
 
+    settings = None
+
     def __init__(self, latency):
         self.latency, self.line, self.calls = latency, np.zeros((latency, 1)), []
 

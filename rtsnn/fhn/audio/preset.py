@@ -6,7 +6,7 @@ from rtsnn.compiler.kernel import Unchecked
 from rtsnn.compiler.records import WIDTH, bundle
 from rtsnn.fhn.audio import bank, channel, gate, intake
 from rtsnn.fhn.graph import REWIRING, by_block, link_weights
-from rtsnn.fhn.population import WHOLE, Parts, Scratch, per_node
+from rtsnn.fhn.population import WHOLE, Parts, Population, Scratch, per_node
 from rtsnn.readout import NodeReadout
 from rtsnn.settings import AudioSettings
 
@@ -15,7 +15,7 @@ _WINDOW_RANGE_S = 0.016, 0.048  # the gate's weights suit no others
 _SCRATCH = Scratch(channel.SCRATCH)
 
 
-class Audio:
+class Audio(Population):
     together = 1
 
     def __init__(self, settings: AudioSettings, parts: Parts = WHOLE) -> None:

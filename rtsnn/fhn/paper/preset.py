@@ -8,7 +8,7 @@ from rtsnn.fhn import window
 from rtsnn.fhn.graph import by_block, link_weights
 from rtsnn.fhn.nodes import discretise, noise_seeds
 from rtsnn.fhn.paper import eights, network
-from rtsnn.fhn.population import Scratch, per_node
+from rtsnn.fhn.population import Population, Scratch, per_node
 from rtsnn.readout import NodeReadout
 from rtsnn.settings import PaperSettings
 
@@ -16,7 +16,7 @@ WINDOW_S = 2.0
 _SCRATCH = Scratch(eights.SCRATCH)
 
 
-class Paper:
+class Paper(Population):
     latency, together = 0, WIDTH
 
     def __init__(self, settings: PaperSettings) -> None:

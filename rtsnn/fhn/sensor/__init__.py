@@ -1,4 +1,4 @@
-"""The `sensor` preset: trackers and resonators over many time scales, gated on their predictions."""
+"""The `sensor` preset: trackers, resonators and recall nodes, gated on their predictions."""
 
 from rtsnn.fhn.sensor.preset import Sensor
 

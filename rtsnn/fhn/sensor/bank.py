@@ -15,29 +15,26 @@ from rtsnn.compiler.records import WIDTH, pack, record
 from rtsnn.fhn import window
 from rtsnn.fhn.nodes import resonate
 from rtsnn.fhn.sensor import least_squares
+from rtsnn.fhn.sensor.fitted import Fitted
 
-NODES = least_squares.TERMS // 2
+NODES = 3 * WIDTH
+TERMS = 2 * NODES  # each resonator in both phases
 BLOCKS = NODES // WIDTH
 
 LOWEST_TURN, EVEN_FROM = 0.001, 1.0  # radians a sample
-OVERLAP = 1.1  # a resonator's width over the distance to the next
 CUBIC = 1e-4  # extra damping, as a share of its own, when it swings as far as the signal
-CHANCE = 2.5  # standard deviations by which a node must beat noise alone
-RIDGE, SHUT = 5.6, 1e-6
-SIGNAL_SHARE = 1.4  # from the weight that the bank gives the last sample to the share of a new error that is signal
-GROWN = 1.5  # the rise in the noise's variance from which the fit allows for it
+SHUT = 1e-6  # keeps the ridge of a shut node finite
 
 BANK = record(
     "",
     blocks=(record("v quadrature gate", ring=window.RING), BLOCKS),
-    fit=least_squares.FIT,
+    fit=least_squares.layout(TERMS),
     baseline=np.float64,
-    precision=np.float64,  # of the samples that the fit remembers
     signal_share=np.float64,
 )
 
 
-def design(top_turn: float) -> np.ndarray:
+def design(top_turn: float, fitted: Fitted) -> np.ndarray:
     """Resonators spaced by ratio at low frequencies and evenly at high ones, up to `top_turn` radians a sample."""
     lowest, highest = min(LOWEST_TURN, top_turn / 50), min(top_turn * 1.3, np.pi)
     warped = np.array([lowest, highest]) / EVEN_FROM
@@ -45,7 +42,7 @@ def design(top_turn: float) -> np.ndarray:
     spacing = (last - first) / (NODES - 0.5)
     table = np.geomspace(warped[0], warped[1], 1000)
     radians = EVEN_FROM * np.interp(first + spacing * np.arange(NODES), np.log(table) + table, table)
-    width = OVERLAP * spacing * radians / (1 + radians / EVEN_FROM)
+    width = fitted.overlap * spacing * radians / (1 + radians / EVEN_FROM)
     rate = width / (1 + width / 2)
     return pack(
         turn=2 * np.sin(radians / 2),
@@ -76,17 +73,19 @@ def excite(blocks: np.ndarray, constants: np.ndarray, drive: float, saturation: 
 
 
 @helper
-def learn(bank: Any, constants: np.ndarray, x: float, count: int, slot: int, variance: float) -> None:
+def learn(bank: Any, design: Any, x: float, count: int, slot: int, variance: float) -> None:
     """Record how the nodes' predictions met `x`, weighing the sample by how well the bank is doing."""
-    weight = 1 / math.sqrt(variance)
+    constants, weight = design.bank, 1 / math.sqrt(variance)
     target, terms = (x - bank.baseline) * weight, bank.fit.batch[count % least_squares.BATCH]
     for block in range(BLOCKS):
         node = lanes(bank.blocks[block])
         store(terms, block * WIDTH, node.v * weight)
         store(terms, NODES + block * WIDTH, node.quadrature * lanes(constants[block]).stretch * weight)
         window.observe(bank.blocks[block].ring[slot], splat(target), node.v * weight)
-    bank.precision += least_squares.forgetting(count) * (1 / variance - bank.precision)
-    least_squares.add(bank.fit, count, target)
+    terms[TERMS], fitted = target, design.fitted
+    least_squares.add(
+        bank.fit.products, bank.fit.batch, count, max(1 / fitted.bank_memory, fitted.haste / (count + 64))
+    )
 
 
 @helper
@@ -98,26 +97,22 @@ def advance(bank: Any, constants: np.ndarray, x: float, age: int, saturation: fl
 
 
 @helper
-def refit(
-    bank: Any, constants: np.ndarray, count: int, age: int, variance: float, gated: bool, scratch: np.ndarray
-) -> None:
+def refit(bank: Any, design: Any, count: int, scratch: np.ndarray) -> None:
     """Open each node as far as its window shows more than noise alone would, and fit the weights again."""
-    noise = 1 - bank.signal_share
-    # If the noise has grown since the fit was learnt, add what the remembered samples would have had of it.
-    extra_noise = max(variance * bank.precision - GROWN, 0) / least_squares.forgetting(age)
+    constants, fitted, noise = design.bank, design.fitted, 1 - bank.signal_share
     for block in range(BLOCKS):
         node, fixed = lanes(bank.blocks[block]), lanes(constants[block])
         _, var_v, covariance = window.moments(bank.blocks[block].ring, count)
         # Strong signals far from a node's tuning move its covariance by chance, but not its variance.
         floor = noise * fixed.noise_gain
-        excess = minimum(covariance, var_v - floor) / floor - CHANCE / sqrt(0.5 * count * fixed.rate + 0.5)
+        excess = minimum(covariance, var_v - floor) / floor - fitted.bank_chance / sqrt(0.5 * count * fixed.rate + 0.5)
         excess = maximum(excess, 0)
-        node.gate = excess / (1 + excess) if gated else splat(1)
-        ridge = RIDGE / (node.gate * node.gate + SHUT) + extra_noise * fixed.noise_gain
+        node.gate = excess / (1 + excess) if design.windowed else splat(1)
+        ridge = fitted.ridge / (node.gate * node.gate + SHUT)
         store(bank.fit.ridge, block * WIDTH, ridge)
         store(bank.fit.ridge, NODES + block * WIDTH, ridge)
     least_squares.solve(bank.fit, scratch)
     share = splat(0)
     for block in range(BLOCKS):
         share += load(bank.fit.weights, block * WIDTH) * lanes(constants[block]).rate
-    bank.signal_share = min(max(SIGNAL_SHARE * total(share), 0), 0.9)
+    bank.signal_share = min(max(fitted.signal_share * total(share), 0), 0.9)

@@ -6,9 +6,7 @@ from rtsnn.compiler.kernel import helper
 from rtsnn.compiler.lanes import Lanes, lanes, maximum, minimum, splat, where
 from rtsnn.compiler.records import record
 
-SCALE_RATE, RECENT_RATE = 0.002, 0.017  # a sample's share in the long average, and in the short one that checks it
-LOUDER, QUIETER = 3.5, 0.17  # ratios of the two at which the long one starts afresh
-FRESH_RATE, HURRY = 0.1, 3.0  # it then starts at this rate, and the short one keeps this many times faster
+FRESH_RATE, HURRY = 0.1, 3.0  # a fresh average starts at this rate, and the short one keeps this many times faster
 OUTLIER_SQUARE = 64.0
 FLOOR = 1e-14
 
@@ -32,12 +30,12 @@ def start_scales(scales: Any) -> None:
 
 
 @helper
-def follow_scales(scales: Any, squares: Lanes) -> None:
+def follow_scales(scales: Any, fitted: Any, squares: Lanes) -> None:
     """Average each lane's squared errors over a long memory, which starts afresh when the recent ones disagree."""
     scale = lanes(scales)
     squares = minimum(squares, OUTLIER_SQUARE * scale.variance) + FLOOR
-    scale.recent += maximum(HURRY * scale.rate, RECENT_RATE) * (squares - scale.recent)
-    rate = maximum(scale.rate / (1 + scale.rate), SCALE_RATE)
-    rate = where(scale.recent > LOUDER * scale.variance, FRESH_RATE, rate)
-    scale.rate = where(scale.recent < QUIETER * scale.variance, FRESH_RATE, rate)
+    scale.recent += maximum(HURRY * scale.rate, fitted.recent_rate) * (squares - scale.recent)
+    rate = maximum(scale.rate / (1 + scale.rate), fitted.scale_rate)
+    rate = where(scale.recent > fitted.louder * scale.variance, FRESH_RATE, rate)
+    scale.rate = where(scale.recent < fitted.quieter * scale.variance, FRESH_RATE, rate)
     scale.variance += scale.rate * (squares - scale.variance)

@@ -1,97 +1,142 @@
-"""Revise past estimates with the samples that have come since.
+"""Revise past estimates with the samples that have come since: a two-filter smoother.
 
-A few times per lookahead, copies of the nodes run backward from the newest sample. Each forward tracker is paired
-with each backward one; the bistable nodes add up their evidence from both sides; and the bank's copy hears the bank's
-prediction errors, so that what it predicts is the correction that those errors imply.
+A few times per lookahead, copies of the trackers and the wells run backward from the newest sample. Later errors are
+fed back through the bank's resonators and the loops, and what the network removed later on is averaged over eight
+spans. Each of those proposes a correction, and a second trained perceptron weighs them.
 """
 
+import math
 from typing import Any
 
 import numpy as np
 
 from rtsnn.compiler.kernel import helper
-from rtsnn.compiler.lanes import lanes, largest, splat, total
-from rtsnn.compiler.records import WIDTH, pack, record
-from rtsnn.fhn.sensor import bank, evidence, trackers, wells
-from rtsnn.fhn.sensor.gate import BANKED, BISTABLE, NOISE, TRACKED
+from rtsnn.compiler.lanes import gather, lanes, largest, load, rough_log2, splat, store, total
+from rtsnn.compiler.records import FLOATS, WIDTH, record
+from rtsnn.fhn.nodes import resonate
+from rtsnn.fhn.sensor import bank, gate, perceptron, trackers, wells
+from rtsnn.fhn.sensor.gate import BISTABLE, FOLLOWED, FUSED
+from rtsnn.fhn.sensor.perceptron import squash
 
-PASSES = 4
-_UNKNOWN = 1e6
+PASSES = 2  # for each lookahead, so every frame is revised with at least half of it
+SPAN_RATES = (0.5 ** np.arange(WIDTH) * 0.8).astype(np.float32)
+_SPREADS = np.sqrt((2 - SPAN_RATES) / SPAN_RATES).astype(np.float32)  # bring each mean of white noise to one size
 
-FRAME = record(
+TRACE = record(
     "",
-    nodes=(record("level slope gate"), (trackers.BLOCKS,)),
-    **dict.fromkeys(("result", "x", "shift", "heard", "noise", "level", "bank_error", "evidence", "side"), np.float64),
-    **dict.fromkeys(("tracker_gain", "bank_gain", "well_gain"), np.float64),
+    weight=FLOATS,  # the gate's
+    context=FLOATS,
+    earlier=FLOATS,  # what was removed before this sample, averaged over each span
+    x=np.float64,  # as the nodes were shown it
+    shift=np.float64,
+    noise=np.float32,  # a standard deviation
+    removal=np.float32,  # in units of it
+    tracked=np.float32,  # what the trackers alone would have removed
+    bank_error=np.float32,
+    evidence=np.float32,  # of the wells
+    bistable=np.float32,  # from 0 to 1, how nearly the wells predict as well as the mixture
+    heard=np.uint32,
 )
-ECHO = record("v quadrature")
+SCRATCH = record(
+    "",
+    later=FLOATS,  # what was removed after the frame in hand, averaged over each span
+    later_squares=FLOATS,
+    v=FLOATS,  # resonators at the loops' tunings
+    quadrature=FLOATS,
+    echoes=(record("v quadrature"), (bank.BLOCKS,)),
+    trackers=trackers.TRACKERS,
+    wells=wells.WELLS,
+    perceptron=perceptron.SCRATCH,
+)
 
 
-def design(constants: np.ndarray) -> np.ndarray:
-    """For each backward node and each block of forward ones: how far they may differ, and how they combine."""
-    rate, gain, has_slope = (constants[name].ravel().astype(float) for name in ("rate", "gain", "has_slope"))
-    # A node's steady-state Kalman covariance of level and slope, in units of the noise.
-    gain = gain * has_slope
-    slope = np.where(has_slope, gain * np.maximum(rate - gain / 2, rate / 2) / (1 - rate), _UNKNOWN)
-    forward = np.array([[rate, gain], [gain, slope]]).T
-    backward = (np.array([[rate, -gain], [-gain, slope * (1 - rate) + gain**2]]) / (1 - rate)).T
-    joint = backward[:, None] + forward[None, :]
-    pull, spread = (forward @ np.linalg.inv(joint))[:, :, 0].reshape(-1, 2), joint[..., 0, 0].ravel()
-    pairs = pack(precision=1 / spread, breadth=spread**-0.5, level=pull[:, 0], slope=pull[:, 1])
-    return pairs.reshape(trackers.NODES, trackers.BLOCKS)
+def within(top_turn: float) -> dict[str, np.ndarray]:
+    """1 for each proposal and span that may be used: with a bandwidth, those that let nothing above it back in."""
+    has_band = top_turn < np.pi
+    proposed, spans = np.array([1, 1, 1, 1, 1, not has_band, not has_band, 1]), top_turn > 2 * SPAN_RATES
+    return {"proposed": proposed.astype(np.float32), "spans": spans.astype(np.float32)}
 
 
 @helper
-def remember(frame: Any, network: Any, constants: np.ndarray) -> None:
+def remember(trace: Any, network: Any, removal: float) -> None:
     """Keep what a later pass needs of the sample that the network has just taken."""
-    for block in range(trackers.BLOCKS):
-        kept, node, fixed = lanes(frame.nodes[block]), lanes(network.trackers.blocks[block]), lanes(constants[block])
-        kept.level, kept.slope, kept.gate = node.w + fixed.lead * node.v, fixed.has_slope * node.v, node.gate
-    frame.x, frame.heard, frame.bank_error = network.last.x, network.last.heard, network.last.bank_error
-    frame.level, frame.noise = network.trackers.level, network.scales.variance[NOISE]
-    bistable, half_gap = lanes(network.wells), (network.wells.levels[1] - network.wells.levels[0]) / 2
-    frame.evidence, frame.side = total(bistable.gate * bistable.evidence), total(bistable.gate * bistable.output)
-    frame.shift, frame.well_gain = network.shift, frame.heard * network.gate.weight[BISTABLE] * half_gap
-    frame.tracker_gain = frame.heard * network.gate.weight[TRACKED]
-    frame.bank_gain = frame.heard * network.gate.weight[BANKED] * (1 - network.bank.signal_share)
+    kept, outer, noise = lanes(trace), lanes(network.gate), math.sqrt(network.noise.variance[0])
+    kept.weight, kept.context, kept.earlier = outer.weight, outer.context, lanes(network).removed
+    lanes(network).removed += load(SPAN_RATES, 0) * (_bounded(removal / noise) + 1e-12 - kept.earlier)
+    trace.x, trace.shift, trace.noise, trace.removal = network.x, network.shift, noise, removal / noise
+    trace.tracked = (network.x - network.trackers.level) / noise
+    trace.bank_error, trace.heard = network.bank_error, network.unheard == 0
+    closeness = network.scales.variance[FUSED] / network.scales.variance[BISTABLE]
+    trace.bistable = max(network.gate.weight[BISTABLE], min(closeness, 1) ** 6)
+    trace.evidence = total(lanes(network.wells).gate * lanes(network.wells).evidence)
 
 
 @helper
-def revise(history: np.ndarray, newest: int, depth: int, due: int, channel: Any, design: Any, scratch: Any) -> None:
-    """Run back over `depth` frames from `newest`, and revise the results of the `due` oldest."""
-    backward, echoes, later = scratch.trackers, scratch.echoes, history[newest]
-    trackers.mirror(channel.network.trackers, backward, design.trackers)
-    wells.mirror(channel.network.wells, scratch.wells)
+def turn_back(network: Any, design: Any, backward: Any) -> None:
+    trackers.mirror(network.trackers, backward.trackers, design.trackers)
+    wells.mirror(network.wells, backward.wells)
+    lanes(backward).later, lanes(backward).later_squares = splat(0), splat(1)
+    lanes(backward).v = lanes(backward).quadrature = splat(0)
     for block in range(bank.BLOCKS):
-        lanes(echoes[block]).v = lanes(echoes[block]).quadrature = splat(0)
-    for back in range(1, depth):
-        frame = history[newest - back]
-        bank.excite(echoes, design.bank, later.bank_error, 0.0)
-        trackers.predict(backward, design.trackers, design.links, scratch.shared)
-        wells.predict(scratch.wells)
-        if back >= depth - due:
-            change = frame.tracker_gain * _pair(frame, backward, design.pairs)
-            change += frame.bank_gain * bank.fuse(channel.network.bank, design.bank, echoes)
-            both_sides = frame.evidence + total(lanes(scratch.wells).gate * lanes(scratch.wells).v)
-            change += frame.well_gain * (largest(wells.side_of(splat(both_sides))) - frame.side)
-            frame.result += channel.unit * change
-        trackers.update(backward, design.trackers, frame.x, frame.noise, frame.heard * design.sharpness)
-        wells.advance(scratch.wells, design, scratch.shared, frame.x + frame.shift, frame.heard > 0)
-        later = frame
+        lanes(backward.echoes[block]).v = lanes(backward.echoes[block]).quadrature = splat(0)
 
 
 @helper
-def _pair(frame: Any, backward: Any, pairs: np.ndarray) -> float:
-    """How far the backward nodes' predictions move the forward estimate, each pair weighed by how well it agrees."""
-    weights, moves, precision = splat(0), splat(0), splat(1 / frame.noise)
-    for node in range(trackers.NODES):
-        behind, lane = backward.blocks[node // WIDTH], node % WIDTH
-        level, slope = backward.level - frame.level + behind.prediction[lane], -behind.v[lane]
-        for block in range(trackers.BLOCKS):
-            ahead, pair = lanes(frame.nodes[block]), lanes(pairs[node, block])
-            gap = level - ahead.level
-            agreement = pair.breadth * evidence.likelihood(gap * gap * pair.precision * precision)
-            weight = behind.gate[lane] * ahead.gate * agreement
-            weights += weight
-            moves += weight * (ahead.level + pair.level * gap + pair.slope * (slope - ahead.slope))
-    return total(moves) / (total(weights) + 1e-37)
+def step_back(later: Any, network: Any, design: Any, backward: Any, shared: np.ndarray) -> float:
+    """Let the backward nodes hear a frame's trace, and return the trackers' prediction of the frame before it."""
+    trackers.update(backward.trackers, design.trackers, later.x, later.noise**2, later.heard * design.sharpness)
+    wells.advance(backward.wells, design, later.x + later.shift, later.heard > 0)
+    wells.predict(backward.wells)
+    node, rates, removal = lanes(backward), load(SPAN_RATES, 0), _bounded(later.removal)
+    if design.resonant:
+        bank.excite(backward.echoes, design.bank, later.bank_error, 0.0)
+        loop = lanes(network.loops)
+        kick = loop.gate * loop.rate * (removal - node.v)
+        node.v, node.quadrature = resonate(node.v, node.quadrature, kick, loop.turn, splat(0))
+    node.later += rates * (removal + 1e-12 - node.later)
+    node.later_squares += rates * (removal * removal + 1e-6 - node.later_squares)
+    return trackers.predict(backward.trackers, design.trackers, design.links, shared)
+
+
+@helper
+def describe(trace: Any, tracked: float, ahead: int, network: Any, design: Any, backward: Any) -> float:
+    """Fill in the perceptron's inputs and basis for a frame `ahead` samples back. Return their unit, with its sign."""
+    node, kept, scale = lanes(backward), lanes(trace), 1 / trace.noise
+    both_sides = trace.evidence + total(lanes(backward.wells).gate * lanes(backward.wells).v)
+    level = wells.value(network.wells, largest(wells.side_of(splat(both_sides)))) - trace.shift
+    echo = bank.fuse(network.bank, design.bank, backward.echoes) * (1 - network.bank.signal_share) * design.resonant
+    # Each proposal is a change to the removal: toward the backward trackers, from the estimate and from the forward
+    # trackers; by the bank's echo, the wells and the loops' echo; by the removal and its mean before; and by the slope.
+    own = (trace.x - tracked) * scale
+    sides = min(max((trace.x - level) * scale - trace.removal, -1e6), 1e6) * trace.bistable
+    slope, before = backward.trackers.slope * scale, (trace.earlier[3] + trace.earlier[4]) / 2
+    proposals = gather(
+        own - trace.removal, own - trace.tracked, echo * scale, sides, 4 * total(node.v), trace.removal, before, slope
+    )
+    # Where the loops hold a tone, the estimate is far better than anything else that is proposed.
+    others = 1 - 0.9 * trace.weight[FOLLOWED]
+    sign = 1.0 if own >= trace.removal else -1.0
+    spreads = load(_SPREADS, 0)
+    inputs = (
+        squash(2 * sign * proposals),
+        squash(2 * sign * node.later * spreads),
+        squash(2 * sign * kept.earlier * spreads),
+        squash(2 * rough_log2(node.later_squares)),
+        gate.with_mixture(2 * kept.weight, 4 / math.sqrt(ahead)),
+        gate.with_mixture(kept.context, 2 * math.sqrt(backward.trackers.rate)),
+    )
+    scratch = backward.perceptron
+    for block in range(len(inputs)):
+        store(scratch.inputs, block * WIDTH, inputs[block])
+    store(
+        scratch.basis,
+        0,
+        sign * proposals * lanes(design).proposed * gather(others, others, others, 1, 1, others, others, others),
+    )
+    store(scratch.basis, WIDTH, sign * others * node.later * lanes(design).spans)
+    return sign * trace.noise
+
+
+@helper
+def _bounded(removal: float) -> float:
+    return min(max(removal, -8.0), 8.0)

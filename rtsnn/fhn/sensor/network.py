@@ -6,38 +6,35 @@ from typing import Any
 import numpy as np
 
 from rtsnn.compiler.kernel import helper
-from rtsnn.compiler.lanes import lanes, splat, total
-from rtsnn.compiler.records import record
+from rtsnn.compiler.lanes import Lanes, gather, lanes, splat, sqrt, total
+from rtsnn.compiler.records import FLOATS, record
 from rtsnn.fhn import window
-from rtsnn.fhn.sensor import bank, evidence, followers, gate, spikes, trackers, wells
-from rtsnn.fhn.sensor.gate import BANKED, BISTABLE, FOLLOWED, FUSED, NOISE, TRACKED
+from rtsnn.fhn.sensor import bank, evidence, gate, loops, perceptron, recall, trackers, wells
+from rtsnn.fhn.sensor.gate import BANKED, BISTABLE, FOLLOWED, FUSED, TRACKED
 
 REFIT_FRAMES = 64
-
-# In standard deviations of a prediction's error:
-CLIP = 5.0  # the most that the resonators learn from
-MOST_REMOVED = 7.0
-JUMP = 50.0
-AFTER_GAP = 3.0  # a larger step during a gap is taken as it is
-
+SHOWN_EVERY = 5  # frames; windows that only `nodes()` reads are fed this sparsely
+LONGEST_TRUSTED = 3  # missing samples, after which a large error is no surprise
+JUMP = 50.0  # standard deviations; the largest step that the nodes are shown
+AFTER_GAP = 3.0  # a larger one during a gap is taken as it is
 RANGE = 1e5  # how far the noise may move from its first size
-LASTING_RISE = 1.3  # the most that the noise is believed to grow in one sample
-UPSET, UPSET_SHARE = 2.0, 0.3  # while recent errors have this many times the usual variance, the trackers gain weight
 SWING_RATE = 1e-3
 
-_LAST = ("x", "heard", "error", "bank_error")
 NETWORK = record(
-    "squares",
+    "",
+    removed=FLOATS,  # lately, averaged over each of the lookahead's spans
     gate=gate.GATE,
-    scales=evidence.SCALES,
+    scales=evidence.SCALES,  # of each lane's errors
+    noise=evidence.SCALES,  # of the noise itself, as the trackers see it; every lane is the same
     trackers=trackers.TRACKERS,
     bank=bank.BANK,
-    followers=followers.FOLLOWERS,
+    loops=loops.LOOPS,
     wells=wells.WELLS,
-    spikes=spikes.SPIKES,
-    last=np.dtype([(name, np.float64) for name in _LAST]),  # the latest sample, for the lookahead and the dither
-    lasting_spread=np.float64,
-    shift=np.float64,
+    recall=recall.RECALL,
+    x=np.float64,  # the latest sample as the nodes were shown it
+    bank_error=np.float64,
+    tracked=np.float64,  # the trackers' prediction. The gate's lanes are relative to it, so float32 keeps its digits
+    shift=np.float64,  # the steps that the nodes were not shown
     swing=np.float64,  # the signal's mean square, which is the scale of the resonators' cubic term
     heard=np.int64,
     hops=np.int64,
@@ -51,52 +48,73 @@ def start(network: Any, design: Any) -> None:
     """Prepare a zeroed network for a signal near 0 with noise near 1."""
     trackers.start(network.trackers)
     wells.start(network.wells)
-    gate.start(network.gate, design.resonant)
+    gate.start(network.gate, lanes(design).exists, design.fitted.leak)
     evidence.start_scales(network.scales)
-    network.spikes.share, network.lasting_spread = spikes.FIRST_GUESS, 1
+    evidence.start_scales(network.noise)
 
 
 @helper
-def clean(network: Any, design: Any, scratch: Any, x: float) -> float:
-    """Take one sample, or NaN for a missing one, and return the estimate of the signal."""
-    outer, variance, last = network.gate, network.scales.variance, network.last
-    # The gate's lanes are relative to the trackers, so that float32 keeps its digits however far the signal wanders.
-    tracked = trackers.predict(network.trackers, design.trackers, design.links, scratch.shared)
-    outer.prediction[BISTABLE] = _from_wells(network, wells.predict(network.wells), tracked)
+def predict(network: Any, design: Any, scratch: Any) -> tuple[float, float]:
+    """The next sample, and that prediction's standard deviation, which is not known after a gap."""
+    network.tracked = tracked = trackers.predict(network.trackers, design.trackers, design.links, scratch.shared)
+    bistable = _bounded(wells.predict(network.wells) - network.shift - tracked, RANGE**2)
+    banked = followed = 0.0
     if design.resonant:
-        banked = network.bank.baseline + bank.fuse(network.bank, design.bank, network.bank.blocks)
-        outer.prediction[BANKED] = banked - tracked
-        outer.prediction[FOLLOWED] = followers.predict(network.followers) - tracked
-    fused = total(lanes(outer).weight * lanes(outer).prediction)
+        banked = network.bank.baseline + bank.fuse(network.bank, design.bank, network.bank.blocks) - tracked
+        followed = loops.predict(network.loops) - tracked
+    outer = lanes(network.gate)
+    each = _by_population(network, 0.0, banked, followed, bistable, network.recall.prediction) * lanes(design).exists
+    fused = total(outer.weight * each)
+    outer.prediction = gate.with_mixture(each, fused)
+    spread = math.sqrt(network.scales.variance[FUSED]) if network.unheard <= LONGEST_TRUSTED else math.inf
+    return network.shift + tracked + fused, spread
 
-    spread = math.sqrt(variance[FUSED])
-    error, heard = _screen(network, x - network.shift, tracked + fused, spread)
-    x, sharpness = tracked + fused + error, heard * design.sharpness
-    last.x, last.heard, last.error = x, heard, error
+
+@helper
+def update(network: Any, design: Any, scratch: Any, x: float, floor: float) -> float:
+    """Take the sample that was predicted, or NaN for a missing one, and return what to remove from it.
+
+    `floor` is the most variance that the noise can have.
+    """
+    outer, variance, noise, tracked = network.gate, network.scales.variance, network.noise.variance[0], network.tracked
+    heard, fitted = math.isfinite(x), design.fitted
+    network.x = x = _show(network, x, tracked + outer.prediction[FUSED])
+    doubt = network.recall.doubt[0], network.recall.doubt[1], network.recall.doubt[2]
+    sharpness = heard * design.sharpness
     if heard:
-        _observe(network, design, x, tracked)
-    noise = trackers.update(network.trackers, design.trackers, x, variance[NOISE], sharpness)
-    outer.output[TRACKED] = network.trackers.level - tracked
-    side = wells.advance(network.wells, design, scratch.shared, x + network.shift, heard)
-    outer.output[BISTABLE] = _from_wells(network, wells.value(network.wells, side), tracked)
+        _observe(network, design, x)
+    square = trackers.update(network.trackers, design.trackers, x, noise, sharpness)
+    side = wells.advance(network.wells, design, x + network.shift, heard)
+    bistable = _bounded(wells.value(network.wells, side) - network.shift - tracked, RANGE**2)
+    banked = followed = loop_share = 0.0
     if design.resonant:
-        _resonate(network, design, x, heard, tracked)
+        banked, followed, loop_share = _resonate(network, design, x, heard)
+        recall.hear(network.recall, fitted, x, heard)
 
+    removal = 0.0
     if heard:
+        errors = lanes(design).counted * (x - tracked - lanes(outer).prediction)
+        gate.reweigh(outer, errors, variance[FUSED], sharpness * fitted.sharpness)
+        each = _by_population(
+            network, network.trackers.level - tracked, banked, followed, bistable, network.recall.output
+        )
+        each *= lanes(design).exists
+        lanes(outer).output = gate.with_mixture(each, total(lanes(outer).weight * each))
+        lanes(outer).context = _context(network, loop_share, floor, doubt, noise)
+        unit = gate.describe(
+            outer, lanes(design).counted, x - tracked, lanes(network.scales).variance, noise, scratch.live
+        )
+        removal = x - tracked - outer.output[FUSED]
+        if design.corrects:
+            removal += unit * perceptron.correction(design.live, scratch.live)
         level = network.trackers.level + network.shift
-        wells.learn_levels(network.wells, x + network.shift, side, level, outer.weight[BISTABLE], network.heard)
-        if network.scales.recent[FUSED] > UPSET * network.lasting_spread**2:
-            outer.weight[TRACKED] += UPSET_SHARE
-        gate.reweigh(outer, x - tracked, fused, variance[FUSED], sharpness)
-        errors = lanes(outer).exists * (x - tracked - lanes(outer).prediction)
-        lanes(network).squares = errors * errors
-        network.squares[FUSED], network.squares[NOISE] = error * error, noise
-        evidence.follow_scales(network.scales, lanes(network).squares)
+        wells.learn_levels(network.wells, fitted, x + network.shift, side, level, outer.weight[BISTABLE], network.heard)
+        evidence.follow_scales(network.scales, fitted, errors * errors)
+        evidence.follow_scales(network.noise, fitted, splat(square))
         _tick(network, design, scratch)
-    # Noise explains only so much of a sample, and must last before it explains more: a jolt is not a rise in noise.
-    network.lasting_spread = min(network.lasting_spread * LASTING_RISE, spread)
-    removed = x - tracked - total(lanes(outer).weight * lanes(outer).output)
-    return network.shift + x - _bounded(removed, MOST_REMOVED * network.lasting_spread)
+    if design.resonant:
+        recall.remember(network.recall, fitted, removal)
+    return removal
 
 
 @helper
@@ -107,39 +125,56 @@ def is_in_range(network: Any) -> bool:
 
 
 @helper
-def _screen(network: Any, x: float, prediction: float, spread: float) -> tuple[float, bool]:
-    """The prediction error that the nodes get, and whether they hear the sample at all."""
+def _show(network: Any, x: float, prediction: float) -> float:
+    """The sample as the nodes get it. The rest of a large step moves their frame of reference instead."""
     if not math.isfinite(x):
         network.unheard += 1
-        return 0.0, False
-    after_gap, network.unheard = network.unheard > 0, 0
-    if not after_gap and spikes.is_spike(network.spikes, x, prediction, spread, spread + math.sqrt(network.swing)):
-        return 0.0, False
-    # The nodes see no step higher than JUMP. The rest moves their frame of reference, and sets nothing ringing.
-    error = _bounded(x - prediction, JUMP * spread)
-    if after_gap and abs(error) > AFTER_GAP * spread:
-        error = 0.0
-    network.shift += x - prediction - error
-    network.spikes.anchor -= x - prediction - error
-    return error, True
+        return prediction
+    spread, error = math.sqrt(network.scales.variance[FUSED]), x - network.shift - prediction
+    shown = (
+        0.0 if network.unheard > LONGEST_TRUSTED and abs(error) > AFTER_GAP * spread else _bounded(error, JUMP * spread)
+    )
+    network.shift, network.unheard = network.shift + (error - shown), 0
+    return prediction + shown
 
 
 @helper
-def _resonate(network: Any, design: Any, x: float, heard: bool, tracked: float) -> None:
-    """Step the bank and the followers, and set their lanes of the gate's output."""
-    outer, variance, last = network.gate, network.scales.variance, network.last
-    banked = heard * _bounded(x - tracked - outer.prediction[BANKED], CLIP * math.sqrt(variance[BANKED]))
-    followed = heard * _bounded(x - tracked - outer.prediction[FOLLOWED], CLIP * math.sqrt(variance[FOLLOWED]))
+def _resonate(network: Any, design: Any, x: float, heard: bool) -> tuple[float, float, float]:
+    """Step the bank and the loops. Return their estimates, and the share of the sample that the loops took up."""
+    outer, variance, fitted, tracked = network.gate, network.scales.variance, design.fitted, network.tracked
+    banked = heard * _bounded(x - tracked - outer.prediction[BANKED], fitted.clip * math.sqrt(variance[BANKED]))
+    followed = heard * _bounded(x - tracked - outer.prediction[FOLLOWED], fitted.clip * math.sqrt(variance[FOLLOWED]))
     if heard:
         target = tracked + outer.prediction[BANKED] + banked
-        bank.learn(network.bank, design.bank, target, network.heard, network.hops % window.SLOTS, variance[BANKED])
-        followers.search(network.followers, network.bank, design.bank, followed)
+        bank.learn(network.bank, design, target, network.heard, network.hops % window.SLOTS, variance[BANKED])
+        loops.search(network.loops, network.bank, design, followed)
     saturation = design.cubic / (network.swing + variance[FUSED])
-    last.bank_error = banked
+    network.bank_error = banked
     bank.advance(network.bank, design.bank, x, network.heard, saturation)
-    share = followers.advance(network.followers, design.bank, followed, variance[FOLLOWED], network.heard, saturation)
-    outer.output[BANKED] = outer.prediction[BANKED] + network.bank.signal_share * banked
-    outer.output[FOLLOWED] = outer.prediction[FOLLOWED] + share * followed
+    share = loops.advance(network.loops, design, followed, variance[FOLLOWED], network.heard, saturation)
+    return (
+        outer.prediction[BANKED] + network.bank.signal_share * banked,
+        outer.prediction[FOLLOWED] + share * followed,
+        share,
+    )
+
+
+@helper
+def _by_population(
+    network: Any, tracked: float, banked: float, followed: float, bistable: float, recalled: np.ndarray
+) -> Lanes:
+    base = network.recall.baseline - network.tracked
+    return gather(tracked, banked, followed, bistable, base + recalled[0], base + recalled[1], base + recalled[2], 0)
+
+
+@helper
+def _context(network: Any, loop_share: float, floor: float, doubt: tuple[float, float, float], noise: float) -> Lanes:
+    """For the perceptron: how much of the error noise can explain, the recall nodes' doubts, how much of a new
+    sample each population takes up, and how young the network is. Each lies between 0 and 4 or so."""
+    variances = gather(0, 4 * doubt[0], 4 * doubt[1], 4 * doubt[2], 0, 0, 0, 0)
+    shares = gather(0, 0, 0, 0, network.trackers.rate, network.bank.signal_share, loop_share, 64 / (network.heard + 64))
+    explained = gather(min(floor / network.scales.variance[FUSED], 1.5), 0, 0, 0, 0, 0, 0, 0)
+    return 3 * (variances / (variances + noise) + explained) + 2 * sqrt(shares)
 
 
 @helper
@@ -148,25 +183,21 @@ def _bounded(value: float, limit: float) -> float:
 
 
 @helper
-def _from_wells(network: Any, value: float, tracked: float) -> float:
-    """The wells' levels are fixed ones, so they stand outside the shifting frame of reference."""
-    return _bounded(value - network.shift - tracked, RANGE**2)
-
-
-@helper
-def _observe(network: Any, design: Any, x: float, tracked: float) -> None:
+def _observe(network: Any, design: Any, x: float) -> None:
     """Enter the input and the predictions of it in the windows, in units of the fused error."""
     slot, weight = network.hops % window.SLOTS, 1 / math.sqrt(network.scales.variance[FUSED])
     centre = network.bank.baseline if design.resonant else network.wells.centre - network.shift
     network.swing += max(1 / (network.heard + 1), SWING_RATE) * ((x - centre) ** 2 - network.swing)
     centred = splat((x - centre) * weight)
-    window.observe(network.gate.ring[slot], centred, (x - tracked - lanes(network.gate).prediction) * weight)
+    window.observe(network.gate.ring[slot], centred, (x - network.tracked - lanes(network.gate).prediction) * weight)
+    if network.in_slot % SHOWN_EVERY:
+        return
     for block in range(trackers.BLOCKS):
         node = network.trackers.blocks[block]
         window.observe(node.ring[slot], centred, (x - network.trackers.level - lanes(node).prediction) * weight)
     window.observe(network.wells.ring[slot], centred, lanes(network.wells).prediction)
     if design.resonant:
-        window.observe(network.followers.ring[slot], centred, lanes(network.followers).v * weight)
+        window.observe(network.loops.ring[slot], centred, lanes(network.loops).v * weight)
 
 
 @helper
@@ -177,17 +208,16 @@ def _tick(network: Any, design: Any, scratch: Any) -> None:
     if network.heard % REFIT_FRAMES == 0:
         count = min(network.hops, window.SLOTS - 1) * design.hop + network.in_slot
         if design.resonant:
-            noise = network.scales.variance[NOISE]
-            bank.refit(network.bank, design.bank, count, network.heard, noise, design.windowed, scratch.factor)
-            followers.place(network.followers, network.bank, design.bank, network.scales.variance[FOLLOWED])
+            if network.heard < 16 * REFIT_FRAMES or network.heard % (2 * REFIT_FRAMES) == 0:  # it changes slowly by now
+                bank.refit(network.bank, design, count, scratch.factor)
+            loops.place(network.loops, network.bank, design, network.scales.variance[FOLLOWED])
         if design.windowed:
-            gate.admit(network.gate, count)
-            wells.admit(network.wells, count)
+            gate.admit(network.gate, lanes(design).exists, design.fitted, count)
     if network.in_slot >= design.hop:
         network.hops, network.in_slot = network.hops + 1, 0
         slot = network.hops % window.SLOTS
         window.clear(network.gate.ring[slot])
-        window.clear(network.followers.ring[slot])
+        window.clear(network.loops.ring[slot])
         window.clear(network.wells.ring[slot])
         for block in range(trackers.BLOCKS):
             window.clear(network.trackers.blocks[block].ring[slot])

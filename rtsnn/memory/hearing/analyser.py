@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rtsnn.compiler import fourier
 from rtsnn.compiler.kernel import helper, kernel
 from rtsnn.compiler.lanes import Lanes, absolute, load, load_scaled, log, splat, store, total, where
 from rtsnn.compiler.records import WIDTH
-from rtsnn.memory.hearing import fourier
 from rtsnn.memory.hearing.series import highest
 from rtsnn.memory.recordings import LARGEST_SAMPLE
 from rtsnn.memory.scratch import floats

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+from rtsnn.compiler.fourier import size_for
 from rtsnn.memory.hearing import alignment
 from rtsnn.memory.hearing.activity import Activity
 from rtsnn.memory.hearing.analyser import FAINTEST, LOUDNESS, PEAK, Analyser, summarise
 from rtsnn.memory.hearing.bands import Bands
-from rtsnn.memory.hearing.fourier import size_for
 from rtsnn.memory.hearing.painting import paint
 from rtsnn.memory.hearing.series import column_quantiles
 from rtsnn.memory.hearing.states import StateEncoder
