@@ -60,12 +60,24 @@ def sensor_table() -> None:
     contenders = {
         "OneEuroFilter": lambda chunk: [one_euro(value) for value in chunk.tolist()],
         "`sensor`": Denoiser(RATE).process,
-        "`sensor`, 100 samples of lookahead": Denoiser(RATE, lookahead_s=0.1).process,
+        "`sensor`, with the lookahead of a whole recording": Denoiser(RATE, lookahead_s=0.128).process,
         "`levels`": Denoiser(RATE, "levels").process,
     }
     taken = {name: seconds_a_sample(process, samples, 256) for name, process in contenders.items()}
     for name, time_s in taken.items():
         row(name, f"{1e-6 / time_s:.2f}", times(taken["OneEuroFilter"] / time_s))
+
+
+def coupled_table() -> None:
+    heading("64 channels, 256-frame chunks", "Million samples a second", "Cost over the channels apart")
+    samples, stages = stream(2**13, 64), {"`related`": {"related": True}, "`reference`": {"reference": [0]}}
+    stages = {"apart": {}, **stages, "`drift_hz`": {"drift_hz": 1}}
+    taken = {
+        name: seconds_a_sample(Denoiser(RATE, channels=64, **stage).process, samples, 256)
+        for name, stage in stages.items()
+    }
+    for name, time_s in taken.items():
+        row(name, f"{1e-6 / time_s:.2f}", times(time_s / taken["apart"]))
 
 
 def one_frame_table() -> None:
@@ -84,6 +96,7 @@ def main() -> None:
     parser.add_argument("--brian2-python", default=sys.executable, metavar="PATH", help="a Python that has Brian2")
     paper_table(parser.parse_args().brian2_python)
     sensor_table()
+    coupled_table()
     one_frame_table()
 
 

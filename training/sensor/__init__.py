@@ -1,0 +1,1 @@
+"""Fitting the `sensor` and `levels` presets, on generated signals alone."""
