@@ -28,6 +28,7 @@ def test_each_event_comes_once_through_crashes_and_a_subscriber_knows_what_it_mi
         noticed += [watcher.receive(10) for _ in events]
         daemon.restart()  # which forgets the subscriber until it next listens
         events += listener.process(second)
+        listener.checkpoint()  # or a replay might bring the subscriber the last of those events
         daemon.restart()
         listener.process([])
         wait_until(lambda: watcher.receive(0) is None and daemon.status().named[0].subscribers)
