@@ -34,6 +34,7 @@ def noiseless(random, frames=1500):
         "bits": unit * random.integers(0, 2, frames)[time // random.integers(1, 20)],
         "people in a room": np.cumsum(random.choice([-1.0, 1], frames) * (np.diff(holds, prepend=0) > 0)),
         "rain": 0.2 * random.poisson(random.uniform(0.3, 3), frames) * (np.cos(time / 30) < -0.7),
+        "daily rain": np.round(random.exponential(5, frames), 1) * (random.random(frames) < random.uniform(0.3, 0.7)),
         "a sine": unit * np.sin(time * random.uniform(0.01, 3)),
     }
 
@@ -128,6 +129,11 @@ def test_frequent_glitches_go_unless_they_are_to_be_kept(clean, seed):
     x = tones(6000) + noise(6000, 0.05) + wild
     assert abs(clean(x) - tones(6000))[1500:].max() < 0.5
     np.testing.assert_allclose(clean(x, outliers="keep")[wild != 0], x[wild != 0], atol=0.4)
+
+
+def test_frequent_dropouts_to_zero_go(clean):
+    x = (80 + noise(4000, 0.1)) * (np.random.default_rng(0).random(4000) > 0.07)
+    assert abs(clean(x) - 80)[1000:].max() < 0.5
 
 
 def test_frequent_spikes_of_both_signs_go_even_if_they_are_not_far_out(clean):

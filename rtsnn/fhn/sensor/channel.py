@@ -144,7 +144,8 @@ def _enter(channel: Any, history: np.ndarray, newest: int, design: Any, scratch:
             floor.listen(channel.floor, inner.white, seen.highest - seen.lowest, seen.step, scratch.floor)
             mains.listen(channel.tally.mains, design.mains, seen.change, channel.floor.noise)
         frame.value, frame.noise = value, _noise(channel) if channel.floor.heard > YOUNG else HUGE
-        frame.reason = readings.verdict(seen) if channel.floor.heard > YOUNG or seen.heard > 4 * YOUNG else NOISY
+        is_young = channel.floor.heard <= YOUNG and seen.heard <= 4 * YOUNG
+        frame.reason = NOISY if is_young else readings.verdict(seen, screen.glitchy > 0)
         if is_sound and abs(inner.error) < HUGE and abs(inner.unit * removal) < HUGE:
             frame.removal, frame.error, frame.dither = inner.unit * removal, inner.error, inner.dither
             frame.live = frame.removal
@@ -223,7 +224,8 @@ def _leave(channel: Any, frame: Any, design: Any) -> tuple[float, float]:
     if design.edge > 0 and reason != FLAT:  # the user has said what is noise
         reason, share = NOISY, 1.0
     elif reason == NOISY:
-        reason = readings.verdict(seen) if floor.is_known(channel.floor) or channel.given.level > 0 else OPENING
+        is_known = floor.is_known(channel.floor) or channel.given.level > 0
+        reason = readings.verdict(seen, channel.outliers.glitchy > 0) if is_known else OPENING
         if reason == NOISY:
             share = guard.allow(channel.guard, design.guard, frame.removal, frame.error, noise)
             reason = NOISY if share > 0 else UNEXPLAINED
@@ -232,7 +234,8 @@ def _leave(channel: Any, frame: Any, design: Any) -> tuple[float, float]:
         tally.noise *= model.gain
         largest = MOST_RECOLOURED * noise * model.gain if design.edge == 0 else HUGE
         removal = (whitening.recolour(model, channel.removed, removal, largest) - share * frame.dither) * (share > 0)
-    if frame.lone > 0 and outliers.are_removed(channel.outliers, design.outliers):
+    may_be_glitch = frame.lone > 0 and (reason in (NOISY, UNEXPLAINED) or design.outliers == outliers.REMOVE)
+    if may_be_glitch and outliers.are_removed(channel.outliers, design.outliers):
         reason, share, removal = NOISY, 0.0, frame.value - frame.prediction
         tally.outliers_removed += frame.lone == 1
     tally.reasons[reason] += 1

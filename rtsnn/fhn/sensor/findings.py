@@ -34,7 +34,7 @@ def findings(tally: np.void, variance: float, settings: MeasurementSettings) -> 
         advice.append(f'if {"those are glitches" if kept > 1 else "that is a glitch"}, pass outliers="remove"')
     if removed and settings.outliers == "auto":
         advice.append('if the outliers are real, pass outliers="keep"')
-    if tally["unproven"] and settings.noise_profile is None:
+    if tally["unproven"] and settings.noise_profile is None and not is_noiseless:
         advice.append("if the steady ripple that is left is noise too, pass noise_sample")
     return {
         "noise": None

@@ -108,17 +108,18 @@ def _bounds(window: np.ndarray, span: float, step: float, scratch: Any) -> tuple
     scale = 1 / (swing + 1e-300)
     for index in range(_WINDOW):
         scratch.forward[index] = scratch.backward[WIDTH + index] = (window[index] - mean) * scale
-    sizes = splat(0)
+    sizes, repeats = splat(0), 0
     for first in range(0, _WINDOW, WIDTH):
         sizes += absolute(load(scratch.forward, first))
+    for index in range(1, _WINDOW):
+        repeats += window[index] == window[index - 1]
     calm, whole = _calmest(scratch) / CALM_BIAS, _between_jumps(scratch.forward, min(span * scale, 1e9))
     whole = min(whole, _burg(scratch) / BIAS)
     if whole < _ROUNDING**2:  # no noise at all, unless one wild sample has only made it too small to see
         whole = calm = 0.0 if total(sizes) > _WINDOW / 4 else _ROUNDING**2
     # Noise that is under one step of the converter hides wherever the signal lies midway between two.
-    return max(whole * swing * swing, step * step / 6 * (swing < 2 * step and calm < 1e-9)), max(
-        calm * swing * swing, step * step / 4
-    )
+    hidden = step * step / 6 if swing < 2 * step and repeats > _WINDOW / 2 else 0.0
+    return max(whole * swing * swing, hidden), max(calm * swing * swing, step * step / 4)
 
 
 @helper

@@ -1,7 +1,8 @@
 """What the raw readings say of a channel: their range, and whether they move as noise does at all.
 
 Noise goes up about as often as down, often turns straight back, and repeats a value only as often as its rounding
-explains. Totals, counts, codes and a stuck sensor each break one of those.
+explains. It does not keep coming back to its lowest value either. Totals, counts, codes and a stuck sensor each break
+one of those.
 """
 
 import math
@@ -17,6 +18,7 @@ RECENT, LASTING = 32, 1024  # changes remembered, for their size and for their d
 LEAST_FALLS = 0.1  # a total falls only when it is reset
 LEAST_TURNS = 0.25  # white noise turns at two thirds of its changes; noise under one step of the converter, at a third
 MOST_PAUSES = 0.3  # with fewer, a channel that seldom turns is only smooth
+MOST_IDLE = 0.05  # noise seldom lands on its lowest value, as rain and wind do on zero
 STEP_CREEP = 1.002  # lets the resolution recover from one reading that is off the grid
 UNLIKELY = 14.0  # a run of equal readings is flat once its chance is below exp(-14), about one in a million
 STALL_AFTER = 1024  # a flat spell after this many moving readings is a stalled sensor, and says nothing of the noise
@@ -32,6 +34,7 @@ READINGS = record(
     coarseness=np.float64,  # the mean of step / change: 1 for a flickering last digit, near 0 for fine readings
     falls=np.float64,  # the share of changes that go down
     turns=np.float64,  # the share that undo the one just before
+    idle=np.float64,  # the share that jump to exactly the lowest value
     pauses=np.float64,  # the share that end a run of equal readings
     run=np.int64,  # repeats of `last` so far
     moving=np.int64,  # changes since the last flat spell
@@ -58,11 +61,13 @@ def listen(readings: Any, x: float) -> bool:
         return True
     readings.moving = 0 if is_flat(readings) else readings.moving + 1
     readings.last, readings.change, readings.run, readings.rest = x, change, 0, max(readings.rest - 1, 0)
+    is_idle = x == readings.lowest and -change > 1.5 * readings.step
     readings.lowest, readings.highest = min(readings.lowest, x), max(readings.highest, x)
     readings.step = min(readings.step * STEP_CREEP, abs(change)) if readings.changes else abs(change)
     readings.changes += 1
     share = 1 / readings.changes
     readings.coarseness += max(share, 1 / RECENT) * (readings.step / abs(change) - readings.coarseness)
+    readings.idle += max(share, 1 / LASTING) * (is_idle - readings.idle)
     readings.falls += max(share, 1 / LASTING) * ((change < 0) - readings.falls)
     turned = last_change != 0 and (change < 0) != (last_change < 0)
     readings.turns += max(share, 1 / LASTING) * (turned - readings.turns)
@@ -77,14 +82,16 @@ def forget_runs(readings: Any) -> None:
 
 
 @helper
-def verdict(readings: Any) -> int:
+def verdict(readings: Any, has_glitches: bool) -> int:
     """`NOISY`, or why the channel is taken to have no noise."""
-    if readings.rest > 0:
+    are_dropouts = has_glitches and readings.pauses < MOST_PAUSES
+    if readings.rest > 0 or (readings.idle > MOST_IDLE and not are_dropouts):
         return FLAT
     if min(readings.falls, 1 - readings.falls) < LEAST_FALLS:
         return ONE_WAY
     few_values = readings.highest - readings.lowest < 2.5 * readings.step
-    return STEPPED if few_values or (readings.pauses > MOST_PAUSES and readings.turns < LEAST_TURNS) else NOISY
+    flickers = readings.turns >= LEAST_TURNS and readings.changes >= RECENT
+    return STEPPED if few_values or (readings.pauses > MOST_PAUSES and not flickers) else NOISY
 
 
 @helper
