@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rtsnn.compiler.kernel import helper, kernel
-from rtsnn.compiler.records import record
+from rtsnn.compiler.records import WIDTH, record
 from rtsnn.fhn.sensor import (
     floor,
     guard,
@@ -142,6 +142,8 @@ def _enter(channel: Any, history: np.ndarray, newest: int, design: Any, scratch:
     elif math.isfinite(value):
         if is_heard:
             floor.listen(channel.floor, inner.white, seen.highest - seen.lowest, seen.step, scratch.floor)
+            if channel.floor.heard % WIDTH == 0:
+                _take_stock(channel)
             mains.listen(channel.tally.mains, design.mains, seen.change, channel.floor.noise)
         frame.value, frame.noise = value, _noise(channel) if channel.floor.heard > YOUNG else HUGE
         is_young = channel.floor.heard <= YOUNG and seen.heard <= 4 * YOUNG
@@ -172,6 +174,17 @@ def _screen(
     is_withheld = outliers.is_withheld(screen, removing)
     frame.lone, frame.prediction = screen.length, prediction if is_withheld else screen.anchor
     return is_withheld
+
+
+@helper
+def _take_stock(channel: Any) -> None:
+    """Copy what the report needs to where a flush leaves it."""
+    tally, model = channel.tally, channel.units.model
+    tally.noise = (channel.given.level or math.sqrt(channel.floor.typical)) * (
+        model.gain if whitening.is_on(model) else 1
+    )
+    tally.sharp = channel.outliers.sharp
+    tally.unproven = not whitening.is_on(model) and spectrum.may_be_coloured_noise(channel.units.spectrum)
 
 
 @helper
@@ -229,9 +242,8 @@ def _leave(channel: Any, frame: Any, design: Any) -> tuple[float, float]:
         if reason == NOISY:
             share = guard.allow(channel.guard, design.guard, frame.removal, frame.error, noise)
             reason = NOISY if share > 0 else UNEXPLAINED
-    removal, tally.noise = share * frame.removal, channel.given.level or math.sqrt(channel.floor.typical)
+    removal = share * frame.removal
     if whitening.is_on(model):
-        tally.noise *= model.gain
         largest = MOST_RECOLOURED * noise * model.gain if design.edge == 0 else HUGE
         removal = (whitening.recolour(model, channel.removed, removal, largest) - share * frame.dither) * (share > 0)
     may_be_glitch = frame.lone > 0 and (reason in (NOISY, UNEXPLAINED) or design.outliers == outliers.REMOVE)
@@ -239,7 +251,5 @@ def _leave(channel: Any, frame: Any, design: Any) -> tuple[float, float]:
         reason, share, removal = NOISY, 0.0, frame.value - frame.prediction
         tally.outliers_removed += frame.lone == 1
     tally.reasons[reason] += 1
-    tally.sharp = channel.outliers.sharp
-    tally.unproven = not whitening.is_on(model) and spectrum.may_be_coloured_noise(channel.units.spectrum)
     channel.output = min(max(frame.value - removal, min(seen.lowest, frame.value)), max(seen.highest, frame.value))
     return channel.output, noise if share > 0 and not whitening.is_on(model) else 0.0

@@ -201,6 +201,12 @@ def _observe(network: Any, design: Any, x: float) -> None:
 
 
 @helper
+def _refit_frames(heard: int) -> int:
+    """The bank's fit changes more slowly as its memory fills."""
+    return REFIT_FRAMES * (1 if heard < 1024 else 2 if heard < 4096 else 4)
+
+
+@helper
 def _tick(network: Any, design: Any, scratch: Any) -> None:
     """Count a sample, and do the work that comes round every so many."""
     network.heard += 1
@@ -208,7 +214,7 @@ def _tick(network: Any, design: Any, scratch: Any) -> None:
     if network.heard % REFIT_FRAMES == 0:
         count = min(network.hops, window.SLOTS - 1) * design.hop + network.in_slot
         if design.resonant:
-            if network.heard < 16 * REFIT_FRAMES or network.heard % (2 * REFIT_FRAMES) == 0:  # it changes slowly by now
+            if network.heard % _refit_frames(network.heard) == 0:
                 bank.refit(network.bank, design, count, scratch.factor)
             loops.place(network.loops, network.bank, design, network.scales.variance[FOLLOWED])
         if design.windowed:

@@ -68,8 +68,9 @@ def listen(readings: Any, x: float) -> bool:
     share = 1 / readings.changes
     readings.coarseness += max(share, 1 / RECENT) * (readings.step / abs(change) - readings.coarseness)
     readings.idle += max(share, 1 / LASTING) * (is_idle - readings.idle)
-    readings.falls += max(share, 1 / LASTING) * ((change < 0) - readings.falls)
-    turned = last_change != 0 and (change < 0) != (last_change < 0)
+    # Signs are taken by arithmetic, since the processor cannot predict a branch on noise.
+    readings.falls += max(share, 1 / LASTING) * (0.5 - math.copysign(0.5, change) - readings.falls)
+    turned = (last_change != 0) * abs(math.copysign(0.5, change) - math.copysign(0.5, last_change))
     readings.turns += max(share, 1 / LASTING) * (turned - readings.turns)
     readings.pauses += max(share, 1 / LASTING) * ((last_change == 0) - readings.pauses)
     return False
