@@ -6,8 +6,6 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from rtsnn.io.formats.sound import SoundFileSource, SoundSource
-from rtsnn.music.features import Features
-from rtsnn.music.network import KINDS, probabilities
 from rtsnn.printing import format_rate
 from rtsnn.settings import HIGHEST_AUDIO_HZ, LOWEST_AUDIO_HZ, AudioSettings, SensorSettings
 from rtsnn.stream.block import Source
@@ -20,7 +18,6 @@ _BACKGROUND_S = 1.0
 _RISE = 3.0  # in power, over the band's background
 _FAINTEST = 1e-4  # of the whole sound's power
 _MEAN_EXCESS_DB = 0.45
-_LIKELY_SPEECH = 0.65  # rain or surf alone often reaches 0.5
 
 
 def default_preset(source: Source, settings_given: Iterable[str] = ()) -> tuple[str, str]:
@@ -34,16 +31,9 @@ def default_preset(source: Source, settings_given: Iterable[str] = ()) -> tuple[
         return "sensor", f"audio cannot take {format_rate(source.sample_rate)}"
     if isinstance(source, SoundFileSource):
         excerpts = source.excerpts(_EXCERPTS, _EXCERPT_S)
-        if not any(comes_and_goes(samples, source.sample_rate) for samples in excerpts) and not _hides_speech(source):
+        if not any(comes_and_goes(samples, source.sample_rate) for samples in excerpts):
             return "sensor", "audio would remove sound this steady or short (--preset audio overrides)"
     return "audio", ""
-
-
-def _hides_speech(source: SoundFileSource) -> bool:
-    """A second opinion on steady sound, since a voice far under its noise hardly rises."""
-    rows = (Features(source.sample_rate).push(samples, last=True) for samples in source.excerpts(_EXCERPTS, _EXCERPT_S))
-    speech = [chance for each in rows for chance in probabilities(each)[KINDS.index("speech")]]
-    return bool(speech and np.mean(speech) > _LIKELY_SPEECH)
 
 
 def comes_and_goes(samples: np.ndarray, sample_rate: float) -> bool:

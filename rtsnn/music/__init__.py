@@ -1,1 +1,0 @@
-"""Finding the music in a sound, so that it can be left alone."""
