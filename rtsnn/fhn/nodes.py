@@ -89,6 +89,11 @@ def draw_noise(generator: Any) -> Lanes:
 
 
 @helper
+def bounded(value: float, limit: float) -> float:
+    return min(max(value, -limit), limit)
+
+
+@helper
 def flush_tiny(values: Lanes) -> Lanes:
     """Zero what has all but decayed, before it turns denormal and slows silence down."""
     return where(absolute(values) > _TINY, values, 0)

@@ -108,7 +108,7 @@ def test_large_unread_replies_count_against_the_memory_limit(daemon):
     daemon.reconfigure("limits.memory_bytes = 1_000_000")
     before = daemon.status().counts["stalled_replies"]
     with Raw(daemon.endpoint, rcvhwm=1) as deaf, RemoteDenoiser(daemon.endpoint, 1000) as remote:
-        stream = deaf.open(settings={"sample_rate": 1000, "channels": 14})
+        stream = deaf.open(settings={"sample_rate": 1000, "channels": 5})
         for seq in range(8):  # too few to fill ZeroMQ's queue
             deaf.send({"op": "inspect", "stream": stream, "seq": seq, "checkpoint": True})
         wait_until(lambda: daemon.status().counts["stalled_replies"] > before)

@@ -37,7 +37,7 @@ def test_interleaved_clients_each_get_what_they_would_alone(daemon):
         ({"strength": 7}, "strength"),
         ({"samples": array(noise(4)) | {"shape": [5]}}, "16 bytes"),
         ({"samples": array(noise(4, 3)), "strength": 0.1}, "channels"),
-        ({"samples": array(np.zeros(4, np.uint8))}, "float32"),
+        ({"samples": array(np.zeros(4, np.float16))}, "float16"),
         ({"timestamp": array(np.zeros(3))}, "timestamp"),
     ],
 )

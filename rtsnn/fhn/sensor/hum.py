@@ -12,7 +12,7 @@ from rtsnn.compiler.kernel import helper
 from rtsnn.compiler.lanes import clip, lanes, maximum, minimum, splat, total, where
 from rtsnn.compiler.records import WIDTH, pack, record
 from rtsnn.errors import InputError
-from rtsnn.fhn.nodes import flush_tiny, resonate
+from rtsnn.fhn.nodes import bounded, flush_tiny, resonate
 from rtsnn.noise_profile import LINES
 
 NOTCH_WIDTH = 0.01  # of the mains frequency: half a hertz at 50 Hz
@@ -72,8 +72,8 @@ def cancel(hum: Any, constants: Any, x: float) -> float:
         hum.heard += 1
         # The signal's own peaks are clipped out of the error, or each would set the notches ringing.
         error, limit = rest - hum.baseline, OUTLIER * hum.spread + 8 / hum.heard
-        hum.baseline += constants.baseline_rate[0] * min(max(error, -1e6 * limit), 1e6 * limit)
-        error = min(max(error, -limit), limit)
+        hum.baseline += constants.baseline_rate[0] * bounded(error, 1e6 * limit)
+        error = bounded(error, limit)
         hum.spread += max(4 / (hum.heard + 4), constants.rate[0]) * (abs(error) - hum.spread)
     rate = maximum(fixed.rate, fixed.used * (6 / (hum.heard + 64)))  # wide at first, to lock on quickly
     kick, angle = rate * error, node.drift * fixed.half_angle

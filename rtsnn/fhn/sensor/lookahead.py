@@ -13,12 +13,13 @@ import numpy as np
 from rtsnn.compiler.kernel import helper
 from rtsnn.compiler.lanes import gather, lanes, largest, load, rough_log2, splat, store, total
 from rtsnn.compiler.records import FLOATS, WIDTH, record
-from rtsnn.fhn.nodes import resonate
+from rtsnn.fhn.nodes import bounded, resonate
 from rtsnn.fhn.sensor import bank, gate, perceptron, trackers, wells
 from rtsnn.fhn.sensor.gate import BISTABLE, FOLLOWED, FUSED
 from rtsnn.fhn.sensor.perceptron import squash
 
 PASSES = 2  # for each lookahead, so every frame is revised with at least half of it
+MOST_REMOVAL = 8.0  # standard deviations; a larger one counts as this in the means
 SPAN_RATES = (0.5 ** np.arange(WIDTH) * 0.8).astype(np.float32)
 _SPREADS = np.sqrt((2 - SPAN_RATES) / SPAN_RATES).astype(np.float32)  # bring each mean of white noise to one size
 
@@ -62,7 +63,7 @@ def remember(trace: Any, network: Any, removal: float) -> None:
     """Keep what a later pass needs of the sample that the network has just taken."""
     kept, outer, noise = lanes(trace), lanes(network.gate), math.sqrt(network.noise.variance[0])
     kept.weight, kept.context, kept.earlier = outer.weight, outer.context, lanes(network).removed
-    lanes(network).removed += load(SPAN_RATES, 0) * (_bounded(removal / noise) + 1e-12 - kept.earlier)
+    lanes(network).removed += load(SPAN_RATES, 0) * (bounded(removal / noise, MOST_REMOVAL) + 1e-12 - kept.earlier)
     trace.x, trace.shift, trace.noise, trace.removal = network.x, network.shift, noise, removal / noise
     trace.tracked = (network.x - network.trackers.level) / noise
     trace.bank_error, trace.heard = network.bank_error, network.unheard == 0
@@ -87,7 +88,7 @@ def step_back(later: Any, network: Any, design: Any, backward: Any, shared: np.n
     trackers.update(backward.trackers, design.trackers, later.x, later.noise**2, later.heard * design.sharpness)
     wells.advance(backward.wells, design, later.x + later.shift, later.heard > 0)
     wells.predict(backward.wells)
-    node, rates, removal = lanes(backward), load(SPAN_RATES, 0), _bounded(later.removal)
+    node, rates, removal = lanes(backward), load(SPAN_RATES, 0), bounded(later.removal, MOST_REMOVAL)
     if design.resonant:
         bank.excite(backward.echoes, design.bank, later.bank_error, 0.0)
         loop = lanes(network.loops)
@@ -108,7 +109,7 @@ def describe(trace: Any, tracked: float, ahead: int, network: Any, design: Any, 
     # Each proposal is a change to the removal: toward the backward trackers, from the estimate and from the forward
     # trackers; by the bank's echo, the wells and the loops' echo; by the removal and its mean before; and by the slope.
     own = (trace.x - tracked) * scale
-    sides = min(max((trace.x - level) * scale - trace.removal, -1e6), 1e6) * trace.bistable
+    sides = bounded((trace.x - level) * scale - trace.removal, 1e6) * trace.bistable
     slope, before = backward.trackers.slope * scale, (trace.earlier[3] + trace.earlier[4]) / 2
     proposals = gather(
         own - trace.removal, own - trace.tracked, echo * scale, sides, 4 * total(node.v), trace.removal, before, slope
@@ -135,8 +136,3 @@ def describe(trace: Any, tracked: float, ahead: int, network: Any, design: Any, 
     )
     store(scratch.basis, WIDTH, sign * others * node.later * lanes(design).spans)
     return sign * trace.noise
-
-
-@helper
-def _bounded(removal: float) -> float:
-    return min(max(removal, -8.0), 8.0)

@@ -7,7 +7,7 @@ import numpy as np
 from rtsnn.compiler.kernel import helper
 from rtsnn.compiler.lanes import lanes, splat
 from rtsnn.compiler.records import FLOATS, pack, record
-from rtsnn.fhn.nodes import flush_tiny, resonate
+from rtsnn.fhn.nodes import bounded, flush_tiny, resonate
 
 PROBES_HZ = np.array([42.0, 46, 50, 53.3, 56.7, 60, 64, 68])
 LINES = (2, 5)  # the probes on 50 and 60 Hz; the rest show what lies around them
@@ -36,7 +36,7 @@ def design(sample_rate: float) -> np.ndarray:
 def listen(mains: Any, constants: Any, change: float, noise: float) -> None:
     """The probes hear the change from the last sample, which is free of any offset."""
     mains.unit = mains.unit if mains.unit > 0 else noise
-    drive = min(max(change / (mains.unit + 1e-300), -1e9), 1e9) if mains.unit > 0 else 0.0
+    drive = bounded(change / (mains.unit + 1e-300), 1e9) if mains.unit > 0 else 0.0
     node, fixed = lanes(mains), lanes(constants)
     v, quadrature = resonate(node.v, node.quadrature, fixed.rate * (drive - node.v), fixed.turn, splat(0))
     node.v, node.quadrature = flush_tiny(v), flush_tiny(quadrature)

@@ -9,6 +9,7 @@ from rtsnn.compiler.kernel import helper
 from rtsnn.compiler.lanes import Lanes, gather, lanes, splat, sqrt, total
 from rtsnn.compiler.records import FLOATS, record
 from rtsnn.fhn import window
+from rtsnn.fhn.nodes import bounded
 from rtsnn.fhn.sensor import bank, evidence, gate, loops, perceptron, recall, trackers, wells
 from rtsnn.fhn.sensor.gate import BANKED, BISTABLE, FOLLOWED, FUSED, TRACKED
 
@@ -57,7 +58,7 @@ def start(network: Any, design: Any) -> None:
 def predict(network: Any, design: Any, scratch: Any) -> tuple[float, float]:
     """The next sample, and that prediction's standard deviation, which is not known after a gap."""
     network.tracked = tracked = trackers.predict(network.trackers, design.trackers, design.links, scratch.shared)
-    bistable = _bounded(wells.predict(network.wells) - network.shift - tracked, RANGE**2)
+    bistable = bounded(wells.predict(network.wells) - network.shift - tracked, RANGE**2)
     banked = followed = 0.0
     if design.resonant:
         banked = network.bank.baseline + bank.fuse(network.bank, design.bank, network.bank.blocks) - tracked
@@ -85,7 +86,7 @@ def update(network: Any, design: Any, scratch: Any, x: float, floor: float) -> f
         _observe(network, design, x)
     square = trackers.update(network.trackers, design.trackers, x, noise, sharpness)
     side = wells.advance(network.wells, design, x + network.shift, heard)
-    bistable = _bounded(wells.value(network.wells, side) - network.shift - tracked, RANGE**2)
+    bistable = bounded(wells.value(network.wells, side) - network.shift - tracked, RANGE**2)
     banked = followed = loop_share = 0.0
     if design.resonant:
         banked, followed, loop_share = _resonate(network, design, x, heard)
@@ -132,7 +133,7 @@ def _show(network: Any, x: float, prediction: float) -> float:
         return prediction
     spread, error = math.sqrt(network.scales.variance[FUSED]), x - network.shift - prediction
     shown = (
-        0.0 if network.unheard > LONGEST_TRUSTED and abs(error) > AFTER_GAP * spread else _bounded(error, JUMP * spread)
+        0.0 if network.unheard > LONGEST_TRUSTED and abs(error) > AFTER_GAP * spread else bounded(error, JUMP * spread)
     )
     network.shift, network.unheard = network.shift + (error - shown), 0
     return prediction + shown
@@ -142,8 +143,8 @@ def _show(network: Any, x: float, prediction: float) -> float:
 def _resonate(network: Any, design: Any, x: float, heard: bool) -> tuple[float, float, float]:
     """Step the bank and the loops. Return their estimates, and the share of the sample that the loops took up."""
     outer, variance, fitted, tracked = network.gate, network.scales.variance, design.fitted, network.tracked
-    banked = heard * _bounded(x - tracked - outer.prediction[BANKED], fitted.clip * math.sqrt(variance[BANKED]))
-    followed = heard * _bounded(x - tracked - outer.prediction[FOLLOWED], fitted.clip * math.sqrt(variance[FOLLOWED]))
+    banked = heard * bounded(x - tracked - outer.prediction[BANKED], fitted.clip * math.sqrt(variance[BANKED]))
+    followed = heard * bounded(x - tracked - outer.prediction[FOLLOWED], fitted.clip * math.sqrt(variance[FOLLOWED]))
     if heard:
         target = tracked + outer.prediction[BANKED] + banked
         bank.learn(network.bank, design, target, network.heard, network.hops % window.SLOTS, variance[BANKED])
@@ -175,11 +176,6 @@ def _context(network: Any, loop_share: float, floor: float, doubt: tuple[float, 
     shares = gather(0, 0, 0, 0, network.trackers.rate, network.bank.signal_share, loop_share, 64 / (network.heard + 64))
     explained = gather(min(floor / network.scales.variance[FUSED], 1.5), 0, 0, 0, 0, 0, 0, 0)
     return 3 * (variances / (variances + noise) + explained) + 2 * sqrt(shares)
-
-
-@helper
-def _bounded(value: float, limit: float) -> float:
-    return min(max(value, -limit), limit)
 
 
 @helper

@@ -12,6 +12,7 @@ import numpy as np
 from rtsnn.compiler.kernel import helper
 from rtsnn.compiler.lanes import Lanes, gather, lanes, largest, load, maximum, minimum, splat, store, total, where
 from rtsnn.compiler.records import FLOATS, WIDTH, record
+from rtsnn.fhn.nodes import bounded
 
 MEMORY, COARSE = 4096, 4  # samples; and samples to a step of the search
 ZONES, ZONE = 8, 120  # the second is in steps of the search
@@ -57,7 +58,7 @@ RECALL = record(
 @helper
 def hear(recall: Any, fitted: Any, x: float, heard: bool) -> None:
     """Score every node on `x`; then set each window's output for this sample, and its prediction of the next."""
-    now, x = recall.age, min(max(x - recall.baseline, -1e9), 1e9)
+    now, x = recall.age, bounded(x - recall.baseline, 1e9)
     recall.heard[now % _HEARD] = x
     short, middle, long = heard * fitted.short_rate, heard * fitted.middle_rate, heard * fitted.long_rate
     follow = splat(heard * fitted.offset_rate)
@@ -85,7 +86,7 @@ def hear(recall: Any, fitted: Any, x: float, heard: bool) -> None:
 def remember(recall: Any, fitted: Any, removal: float) -> None:
     """File the sample that was just heard, given what the whole network removed from it, and search a little."""
     now = recall.age
-    recall.removed[now % _HEARD] = removal = min(max(removal, -1e9), 1e9)
+    recall.removed[now % _HEARD] = removal = bounded(removal, 1e9)
     for window, rate in enumerate((fitted.short_rate, fitted.middle_rate, fitted.long_rate)):
         recall.noise[window] += (removal * removal + 1e-12 - recall.noise[window]) * rate
     then, nearby = now - SMOOTHING, np.float32(0)

@@ -12,6 +12,7 @@ import numpy as np
 
 from rtsnn.compiler.kernel import helper, kernel
 from rtsnn.compiler.records import record
+from rtsnn.fhn.nodes import bounded
 from rtsnn.fhn.sensor import least_squares
 
 TERMS = 24
@@ -111,7 +112,7 @@ def _describe(source: Any, terms: np.ndarray, first: int, count: int) -> None:
         newest = source.recent[form, source.heard % RECENT]
         for index in range(count):
             term = newest - source.recent[form, (source.heard - LAGS[index]) % RECENT] * (index > 0)
-            terms[form, first + index] = min(max(term * scale, -1e8), 1e8)
+            terms[form, first + index] = bounded(term * scale, 1e8)
 
 
 @helper
@@ -121,7 +122,7 @@ def _learn(target: Any, x: float, scratch: Any, each: int) -> None:
     if target.heard <= RECENT or target.unit == 0:
         target.unit, target.size = target.unit + (abs(passed) - target.unit) / min(target.heard, RECENT), 1
         return
-    wanted = min(max(passed / target.unit, -1e8), 1e8)
+    wanted = bounded(passed / target.unit, 1e8)
     error = abs(wanted - least_squares.dot(fit.weights, scratch.terms[1]))
     target.size += (min(error, 4 * target.size) + 1e-6 - target.size) / min(target.fitted + 16, 512)
     weight, row = 1 / math.hypot(target.size, error), fit.batch[target.fitted % least_squares.BATCH]

@@ -11,6 +11,7 @@ import numpy as np
 
 from rtsnn.compiler.kernel import helper, kernel
 from rtsnn.compiler.records import WIDTH, blocks_for, record
+from rtsnn.fhn.nodes import bounded
 from rtsnn.fhn.sensor import least_squares
 
 MEMORY, REFIT = 8192, 256  # frames
@@ -66,8 +67,8 @@ def correct(
             if abs(estimate) < 1e140:
                 member.baseline += (BASELINE if member.unit > 0 else 1) * (estimate - member.baseline)
             if abs(estimate) < 1e140 and member.unit > 0:
-                terms[2 * index] = _bounded((out.value - estimate) / member.unit, 1e6)
-                terms[2 * index + 1] = _bounded((estimate - member.baseline) / member.unit, 1e6)
+                terms[2 * index] = bounded((out.value - estimate) / member.unit, 1e6)
+                terms[2 * index + 1] = bounded((estimate - member.baseline) / member.unit, 1e6)
         if is_whole:
             forgetting = max(1 / MEMORY, 1 / (counts[1] + 1024))
             for index in range(len(members)):
@@ -94,16 +95,16 @@ def _corrected(
 ) -> float:
     """The gate: the correction counts only as far as it has helped on samples that it was not fitted to."""
     removal, change = terms[2 * index], least_squares.dot(weights, terms)
-    stayed = _bounded(out.stayed / member.unit / member.unit, 1e3)
+    stayed = bounded(out.stayed / member.unit / member.unit, 1e3)
     member.stayed += stayed - forgetting * member.stayed
     own = weights[2 * index] * removal * removal + weights[2 * index + 1] * stayed
     member.lately += ALARM_RATE * (min(change * change, 1e3) + 1e-12 - member.lately)
     if member.lately < 2:  # a larger correction than the noise could need means that some channel has gone wrong
-        member.gained += TRUST_RATE * (_bounded(own - change * removal, 1e3) - member.gained)
+        member.gained += TRUST_RATE * (bounded(own - change * removal, 1e3) - member.gained)
         member.power += TRUST_RATE * (change * change + 1e-12 - member.power)
     share = min(max(member.gained / (member.power + 1e-12), 0), 1) * min(max(2 - 2 * member.lately, 0), 1)
     noise = max(out.noise * MOST_REMOVED, abs(out.value - estimate))
-    corrected = out.value - _bounded(member.unit * (removal + share * change), noise)
+    corrected = out.value - bounded(member.unit * (removal + share * change), noise)
     return min(max(corrected, min(out.lowest, out.value)), max(out.highest, out.value))
 
 
@@ -141,8 +142,3 @@ def _refit(
         targets[own] = 0
         targets[own + 1] += max(members[index].stayed, 0)
         least_squares.substitute(factor, targets, weights[index])
-
-
-@helper
-def _bounded(value: float, limit: float) -> float:
-    return min(max(value, -limit), limit)

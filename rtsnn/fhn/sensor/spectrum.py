@@ -14,6 +14,7 @@ from rtsnn.compiler import fourier
 from rtsnn.compiler.kernel import helper
 from rtsnn.compiler.lanes import absolute, load, splat, store, total
 from rtsnn.compiler.records import WIDTH, bundle, record
+from rtsnn.fhn.nodes import bounded
 from rtsnn.noise_profile import DEPTH
 
 SIZE, HOP = 512, 256
@@ -63,7 +64,7 @@ def design() -> np.ndarray:
 @helper
 def listen(spectrum: Any, constants: Any, scratch: Any, x: float) -> bool:
     """Take in a sample, and return whether the spectrum has changed."""
-    spectrum.changes[spectrum.heard % SIZE] = min(max(x - spectrum.last, -1e9), 1e9) if spectrum.heard else 0.0
+    spectrum.changes[spectrum.heard % SIZE] = bounded(x - spectrum.last, 1e9) if spectrum.heard else 0.0
     spectrum.last = x
     spectrum.heard += 1
     if (

@@ -11,7 +11,7 @@ import numpy as np
 from rtsnn.compiler.kernel import helper
 from rtsnn.compiler.lanes import total
 from rtsnn.compiler.records import BITS, WIDTH, record
-from rtsnn.fhn.nodes import draw_noise
+from rtsnn.fhn.nodes import bounded, draw_noise
 from rtsnn.fhn.sensor import hum, network, spectrum, whitening
 
 OPENING = 8  # samples from which the level and the noise are sized up
@@ -81,7 +81,7 @@ def update(units: Any, given: Any, design: Any, scratch: Any, x: float, floor: f
     if math.isnan(x) and units.network.unheard >= LONGEST_COAST:
         return 0.0
     scale, weight = 1 / units.unit, 1.0
-    white = x = min(max((x - units.origin) * scale, -1e15), 1e15) if math.isfinite(x) else x
+    white = x = bounded((x - units.origin) * scale, 1e15) if math.isfinite(x) else x
     if math.isfinite(x) and whitening.is_on(units.model):
         dither, weight = units.model.dither * total(draw_noise(units)) / math.sqrt(WIDTH), units.model.taps[0]
         x += dither

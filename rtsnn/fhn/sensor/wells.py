@@ -13,7 +13,7 @@ from rtsnn.compiler.kernel import helper
 from rtsnn.compiler.lanes import Lanes, clip, lanes, splat, total
 from rtsnn.compiler.records import WIDTH, pack, record
 from rtsnn.fhn import window
-from rtsnn.fhn.nodes import Constants, step
+from rtsnn.fhn.nodes import Constants, bounded, step
 from rtsnn.fhn.population import Parts
 from rtsnn.fhn.sensor.fitted import Fitted
 
@@ -73,7 +73,7 @@ def advance(wells: Any, design: Any, x: float, heard: bool) -> float:
     gap, middle = wells.levels[1] - wells.levels[0], value(wells, 0.0)
     precision = min(1 / (wells.noise + 1e-30), 2 * MAX_EVIDENCE / (gap * gap + 1e-30))
     drift = precision * gap * gap / 2  # the evidence that a sample brings on average
-    kick = splat(heard * min(max(precision * gap * (x - middle), -3 * MAX_EVIDENCE), 3 * MAX_EVIDENCE))
+    kick = splat(heard * bounded(precision * gap * (x - middle), 3 * MAX_EVIDENCE))
     gate = node.gate * (1 + design.sharpness * 0.9999 * node.prediction * side_of(kick)) + LEAK
     node.gate = gate / total(gate)
     v = node.v + kick
@@ -96,7 +96,7 @@ def learn_levels(wells: Any, fitted: Any, x: float, side: float, tracked: float,
     side = trust * side + (1 - trust) * math.copysign(1, tracked - wells.centre)
     square, limit = 0.0, 10 * (math.sqrt(wells.noise) + abs(wells.levels[1] - wells.levels[0])) + 1e-6
     for index in range(2):
-        share, error = (1 + (2 * index - 1) * side) / 2, min(max(x - wells.levels[index], -limit), limit)
+        share, error = (1 + (2 * index - 1) * side) / 2, bounded(x - wells.levels[index], limit)
         square += share * error * error
         rate = wells.rates[index] / (1 + share * wells.rates[index] / 2)
         wells.rates[index] = min(max(rate, fitted.settled_rate + (1 - trust) * fitted.unsettled_rate), 1)
