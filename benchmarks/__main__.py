@@ -14,7 +14,7 @@ def main() -> None:
     data = ["--data", args.data]
     benchmarks = {
         "denoiser": ["--brian2-python", args.brian2_python],
-        "audio": [],
+        "audio": data,
         "denoiser_matrix": [],
         "daemon": [],
         "classifier": [*data, "--nest-python", args.nest_python],

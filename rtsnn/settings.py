@@ -99,6 +99,8 @@ class LevelsSettings(MeasurementSettings, frozen=True, kw_only=True, tag="levels
 
 class AudioSettings(StreamSettings, frozen=True, kw_only=True, tag="audio"):
     sample_rate: Annotated[float, Meta(ge=LOWEST_AUDIO_HZ, le=HIGHEST_AUDIO_HZ)]
+    related: bool = True
+    """The channels are of one recording, and share their gates."""
 
 
 class PaperSettings(StreamSettings, frozen=True, kw_only=True, tag="paper"):

@@ -1,6 +1,7 @@
 """Speech denoisers behind one interface: each is fed chunks in the form that it takes natively."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from pywebrtc_audio import NoiseSuppressor
 from speexdsp_ns import NoiseSuppression
 
 import rtsnn
+from benchmarks.peers import gtcrn
 
 FULL_SCALE = 2**15
 
@@ -48,4 +50,8 @@ def rnnoise(rate: int, chunk: int) -> Stream:
     )
 
 
-DENOISERS = {"rtsnn": ours, "Speex": speex, "WebRTC": webrtc, "RNNoise (pyrnnoise)": rnnoise}
+def denoisers(data: Path) -> dict[str, Callable[[int, int], Stream]]:
+    """GTCRN's model is read from `data`, and is for 16 kHz only."""
+    session = gtcrn.load(data)
+    classic = {"rtsnn": ours, "Speex": speex, "WebRTC": webrtc}
+    return classic | {"RNNoise": rnnoise, "GTCRN": lambda rate, chunk: Stream(gtcrn.Gtcrn(session).process)}

@@ -1,7 +1,7 @@
-"""The audio preset's quality beside Speex, WebRTC and RNNoise, then with each of its parts taken out.
+"""The audio preset's quality beside Speex, WebRTC, RNNoise and GTCRN, then with each of its parts taken out.
 
 DIR/speech holds clean recordings, and DIR/noise noises and an index.csv with the columns file and kind (steady or
-unsteady); all are 16 kHz mono FLAC. Only every second speech file is scored: the gate was fitted on the others.
+unsteady); all are 16 kHz mono FLAC. DIR/voicebank holds FLAC pairs, with the clean speech on the left.
 """
 
 import argparse
@@ -13,16 +13,15 @@ from typing import NamedTuple
 
 import numpy as np
 import soundfile
-from pesq import pesq
-from pystoi import stoi
 from scipy.signal import correlate
 
-from benchmarks.peers.audio import DENOISERS, Stream
+from benchmarks.peers.audio import Stream, denoisers
 from benchmarks.quality import ablation
 from benchmarks.report import heading, row
 from rtsnn.fhn.audio import Audio
 from rtsnn.fhn.population import Parts
 from rtsnn.settings import AudioSettings
+from training.audio.held_out import speech_scores
 
 RATE, CHUNK = 16_000, 320
 SNRS_DB = 0, 5, 10
@@ -53,9 +52,14 @@ def mix(speech: np.ndarray, noise: np.ndarray, snr_db: float, start: int, random
     return Trial(volume * speech, volume * heard, start)
 
 
+def paired(path: Path) -> Trial:
+    speech, heard = soundfile.read(path)[0].T
+    return Trial(speech.copy(), np.pad(heard, (0, LONGEST_DELAY + -len(heard) % CHUNK)), 0)
+
+
 def conditions(data: Path) -> dict[str, list[Trial]]:
     random = np.random.default_rng(2024)
-    voices = [soundfile.read(path)[0] for path in sorted((data / "speech").glob("*.flac"))[::2]]
+    voices = [soundfile.read(path)[0] for path in sorted((data / "speech").glob("*.flac"))]
     mid_word = [voice[np.argmax(np.abs(voice) > 2 * voice.std()) :] for voice in voices]
     noises: dict[str, list[np.ndarray]] = {"steady": [], "unsteady": []}
     for entry in csv.DictReader((data / "noise" / "index.csv").read_text().splitlines()):
@@ -66,6 +70,7 @@ def conditions(data: Path) -> dict[str, list[Trial]]:
         return [mix(s, noises[kind][n % len(noises[kind])], db, start, random) for n, (s, db) in enumerate(pairs)]
 
     return {
+        "VoiceBank+DEMAND": [paired(path) for path in sorted((data / "voicebank").glob("*.flac"))],
         "Steady noise": trials(voices, "steady", RATE),
         "Unsteady noise": trials(voices, "unsteady", RATE),
         "Steady, starting mid-word": trials(mid_word, "steady", 0),
@@ -89,23 +94,22 @@ def delay(clean: Clean, trial: Trial) -> int:
 
 def scores(clean: Clean, lag: int, trial: Trial) -> tuple[float, float, float]:
     output = clean(trial.heard)[trial.start + lag :][: len(trial.speech)].astype(np.float64)
-    explained = (output @ trial.speech) ** 2 / (output @ output) / (trial.speech @ trial.speech)
-    si_sdr = 10 * np.log10(explained / (1 - explained))
-    return si_sdr, stoi(trial.speech, output, RATE), pesq(RATE, trial.speech, output, "wb")
+    return speech_scores(trial.speech, output)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, metavar="DIR")
-    named = conditions(parser.parse_args().data)
+    data = parser.parse_args().data
+    named = conditions(data)
     cleaners: dict[str, Clean] = {"Input": np.asarray}
-    cleaners |= {name: partial(streamed, make) for name, make in DENOISERS.items()}
+    cleaners |= {name: partial(streamed, make) for name, make in denoisers(data).items()}
     cleaners |= {name: partial(ablated, parts) for name, parts in ABLATIONS.items()}
-    heading("SI-SDR in dB / STOI / PESQ", "Delay, ms", *named)
+    heading("SI-SDR in dB / STOI / PESQ", *named)
     for name, clean in cleaners.items():
         lag = delay(clean, named["Clean speech"][0])
         means = [np.mean([scores(clean, lag, trial) for trial in trials], axis=0) for trials in named.values()]
-        row(name, round(1000 * lag / RATE), *("{:.2f} / {:.3f} / {:.2f}".format(*mean) for mean in means))
+        row(name, *("{:.2f} / {:.3f} / {:.2f}".format(*mean) for mean in means))
 
 
 if __name__ == "__main__":

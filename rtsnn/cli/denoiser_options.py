@@ -40,7 +40,11 @@ def add_denoiser_arguments(parser: argparse.ArgumentParser, default_preset: str)
         help="lone wild samples (default: auto, removing frequent glitches)",
     )
     group.add_argument("--noise-sample", metavar="FILE|A:B", help="the noise alone: a file, or seconds of the input")
-    group.add_argument("--related", action="store_const", const=True, help="the channels share signal")
+    group.add_argument(
+        "--related",
+        action=argparse.BooleanOptionalAction,
+        help="the channels share signal (default: only for the audio preset, whose channels then share their gates)",
+    )
     group.add_argument(
         "--reference", type=names, metavar="A,B", help="channels that hear only interference, to cancel it"
     )

@@ -9,11 +9,10 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
 from rtsnn.compiler.bits import WORD
-from rtsnn.compiler.lanes import Vector, address, binary, typed
+from rtsnn.compiler.lanes import Vector, address, binary, has_feature, typed
 
 _BLOCK, _VECTOR = Vector(types.int16, WORD), ir.VectorType(ir.IntType(16), WORD)
 
@@ -45,7 +44,7 @@ def store(_: Any, array: Any, offset: Any, block: Any) -> Any:
 @intrinsic
 def charge(_: Any, potentials: Any, weights: Any, leads: Any) -> Any:
     """potentials + weights . leads, where each int16 of those two holds a pair of bytes under 128."""
-    dot = _dot_avx2 if "+avx2" in cpu_target.target_context.codegen().magic_tuple()[-1] else _dot
+    dot = _dot_avx2 if has_feature("avx2") else _dot
 
     def emit(builder: Any, sums: Any, *pairs: Any) -> Any:
         return builder.add(sums, dot(builder, *pairs))

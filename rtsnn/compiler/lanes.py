@@ -18,6 +18,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
     infer_getattr,
@@ -61,7 +62,12 @@ class _VectorModel(models.PrimitiveModel):
 register_model(_View)(models.OpaqueModel)
 
 
-def _spread(context: Any, builder: Any, value: Any, given: types.Type, wanted: Vector) -> Any:
+def has_feature(name: str) -> bool:
+    """Whether the processor that is compiled for has this extension."""
+    return f"+{name}" in cpu_target.target_context.codegen().magic_tuple()[-1].split(",")
+
+
+def spread(context: Any, builder: Any, value: Any, given: types.Type, wanted: Vector) -> Any:
     if given == wanted:
         return value
     empty = context.get_value_type(wanted)(ir.Undefined)
@@ -76,7 +82,7 @@ def typed(result: types.Type, given: tuple[Any, ...], wanted: tuple[Vector, ...]
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         operands = zip(values, signature.args, wanted, strict=True)
-        return emit(builder, *(_spread(context, builder, *operand) for operand in operands))
+        return emit(builder, *(spread(context, builder, *operand) for operand in operands))
 
     return result(*given), generate
 
@@ -243,18 +249,18 @@ def load_scaled(_: Any, row: Any, start: Any, gain: Any) -> Any:
     """`row[start : start + 8] * gain`, with zeros past its end. The gain brings float64 within float32's range."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        def spread(value: Any, element: types.Type) -> Any:
-            return _spread(context, builder, value, element, Vector(element))
+        def filled(value: Any, element: types.Type) -> Any:
+            return spread(context, builder, value, element, Vector(element))
 
         left = builder.sub(context.make_array(row)(context, builder, values[0]).nitems, values[1])
-        source, gains = address(context, builder, signature, values), spread(values[2], types.float64)
+        source, gains = address(context, builder, signature, values), filled(values[2], types.float64)
         loaded = cgutils.alloca_once(builder, gains.type)
         with builder.if_else(builder.icmp_signed(">=", left, left.type(WIDTH)), likely=True) as (whole, partial):
             with whole:
                 builder.store(builder.load(source, align=8), loaded)
             with partial:
                 places = ir.VectorType(left.type, WIDTH)(list(range(WIDTH)))
-                inside = builder.icmp_signed("<", places, spread(left, types.intp))
+                inside = builder.icmp_signed("<", places, filled(left, types.intp))
                 operands = source, ir.IntType(32)(8), inside, gains.type(None)
                 kind = ir.FunctionType(gains.type, [operand.type for operand in operands])
                 masked = cgutils.get_or_insert_function(builder.module, kind, f"llvm.masked.load.v{WIDTH}f64.p0")

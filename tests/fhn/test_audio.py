@@ -58,8 +58,8 @@ def test_every_rate_gains_the_same():
 @pytest.mark.parametrize("rate", RATES)
 def test_the_lag_is_the_latency(rate):
     burst = np.r_[np.zeros(rate // 10), np.random.default_rng(0).normal(size=rate // 5)]
-    denoiser = Denoiser(rate, "audio")
-    assert correlate(denoiser.process(burst), burst).argmax() - len(burst) + 1 == denoiser.latency <= 0.012 * rate
+    assert correlate(without(burst, rate, window=False), burst).argmax() == len(burst) - 1
+    assert Denoiser(rate, "audio").latency <= 0.012 * rate
 
 
 def test_open_bands_add_up_to_the_input_at_any_rate():
@@ -129,10 +129,56 @@ def test_silence_stays_silent_and_a_flat_line_flat():
     np.testing.assert_array_equal(cleaned(np.full(RATE, 32_767, np.int16)), 32_767)
 
 
-@pytest.mark.parametrize("factor", [1e-12, 1e-2, 1e2, 1e12])
-def test_it_follows_a_change_of_level(factor):
-    output = cleaned(np.r_[NOISY, factor * NOISY])[-2 * RATE :] / factor
-    assert snr_db(CLEAN[-2 * RATE :], output) > USUAL_DB
+@pytest.mark.parametrize(("factor", "seconds"), [(1e-12, 5), (1e-2, 2), (0.1, 1), (1e2, 1), (1e12, 2)])
+def test_it_follows_a_change_of_level(factor, seconds):
+    then = slice(seconds * RATE, (seconds + 2) * RATE)
+    output = cleaned(np.r_[NOISY, factor * np.tile(NOISY, 2)])[len(NOISY) :] / factor
+    assert snr_db(np.tile(CLEAN, 2)[then], output[then]) > USUAL_DB
+
+
+@pytest.mark.parametrize("fade_s", [0.02, 0.1, 0.5])
+def test_noise_is_shut_out_soon_after_a_fade_in(fade_s):
+    faded = hiss() * np.minimum(np.arange(4 * RATE) / (fade_s * RATE), 1)
+    after = slice(int((fade_s + 0.3) * RATE), int((fade_s + 1.2) * RATE))
+    assert cleaned(faded)[after].std() < 0.18 * faded[after].std()
+
+
+@pytest.mark.parametrize("depth", [1e-4, 1e-2, 0.1])
+@pytest.mark.parametrize("seconds", [0.03, 0.3])
+def test_a_moment_of_near_silence_does_not_open_the_gates(depth, seconds):
+    dipped = hiss()
+    dipped[2 * RATE - int(seconds * RATE) : 2 * RATE] *= depth
+    assert cleaned(dipped)[2 * RATE : 3 * RATE].std() < 0.18 * hiss().std()
+
+
+def gates(samples, **settings):
+    denoiser, found = Denoiser(RATE, "audio", samples.shape[1], **settings), []
+    for chunk in samples.reshape(-1, 320, samples.shape[1]):
+        denoiser.process(chunk)
+        found.append(denoiser.nodes().gate)
+    return np.array(found)
+
+
+def test_a_band_is_as_open_as_any_channel_wants_it():
+    three = np.column_stack([NOISY, 0.25 * CLEAN + hiss()[::-1], np.roll(NOISY, 5000)])
+    np.testing.assert_array_equal(gates(three), gates(three, related=False).max(axis=1, keepdims=True).repeat(3, 1))
+
+
+def test_unrelated_channels_are_each_cleaned_as_if_alone():
+    pair = np.column_stack([NOISY, np.roll(NOISY, 5000)])
+    np.testing.assert_array_equal(cleaned(pair, related=False).T, [cleaned(row) for row in pair.T])
+
+
+def test_a_talker_stays_in_place():
+    pair = np.column_stack([NOISY, 0.25 * CLEAN + hiss()[::-1]])
+    together, apart = (20 * np.log10(4 / np.divide(*CLEAN @ cleaned(pair, related=on))) for on in (True, False))
+    assert abs(together) < 0.5 < abs(apart)
+
+
+@pytest.mark.parametrize("other", [np.zeros(4 * RATE), np.full(4 * RATE, np.nan), 100 * hiss()[::-1]])
+def test_a_dead_or_roaring_channel_costs_the_other_little(other):
+    output = cleaned(np.column_stack([NOISY, other]))[:, 0]
+    assert snr_db(CLEAN, output) > snr_db(CLEAN, cleaned(NOISY)) - 0.5
 
 
 def test_steady_noise_alone_is_shut_out():

@@ -9,9 +9,11 @@ from rtsnn.compiler.lanes import Lanes, lanes, maximum, store
 from rtsnn.compiler.records import WIDTH, pack, record
 from rtsnn.fhn.graph import neighbour_sum
 from rtsnn.fhn.nodes import flush_tiny
+from rtsnn.settings import HIGHEST_AUDIO_HZ
 
 LATENCY_S = 0.012
 COUPLING = 0.01
+SPEECH_BANDS, SPEECH_HZ = 56, 8000  # these bands are the same at every rate, so that one trained gate serves all
 MAX_BLOCKS = 10  # at 192 kHz
 BANDS = record("v1 w1 kept1 v2 w2 kept2 cubic")
 
@@ -25,7 +27,7 @@ _RIDGE = 1e-4
 class Bank(NamedTuple):
     centres_hz: np.ndarray
     constants: np.ndarray
-    """For each block of bands. `to_power` scales a band's covariance with the input to its power."""
+    """For each block of bands, padded with zeros. `to_power` scales a band's covariance with the input to its power."""
     lags: np.ndarray
     """For each block, the frames by which its output trails the input."""
     latency: int
@@ -42,12 +44,12 @@ def design(sample_rate: float) -> Bank:
     recovery = (2 - damping) * (1 - np.cos(turn))
     retain = 1 - damping - recovery
     spare = np.minimum(damping, (2 - damping) * np.cos(turn / 2) ** 2 / 2)  # the damping that can safely be added
-    ringing = np.rint(_READ_AT / decay.reshape(-1, WIDTH).mean(axis=1)).astype(np.int64)
-    lags = np.minimum(ringing + 1, latency - 1)
+    ringing = [round(_READ_AT / decay[start : start + WIDTH].mean()) for start in range(0, len(decay), WIDTH)]
+    lags = np.minimum(np.array(ringing) + 1, latency - 1)
 
     delay = np.exp(-2j * np.pi * probes / sample_rate)[:, None]
     node = gain * (1 - delay) / (1 - (1 + retain) * delay + (retain + recovery) * delay**2)
-    v = (node * delay) ** 2 / delay ** np.repeat(lags, WIDTH)
+    v = (node * delay) ** 2 / delay ** np.repeat(lags, WIDTH)[: len(centres)]
     w = v * recovery * delay / (1 - delay)
     read_v, read_w = np.split(_flattest_mix(np.hstack([v, w]), np.where(probes < _LOWEST_HZ, 0.05, 1)), 2)
     response, widths = read_v * v + read_w * w, np.gradient(probes)
@@ -58,12 +60,15 @@ def design(sample_rate: float) -> Bank:
 
 
 def _spread_out(sample_rate: float) -> np.ndarray:
-    """Bands lie 36 Hz apart where harmonics can be told apart, then 6%, then ever wider above speech."""
-    hz = np.linspace(0, 1, 2049) ** 2 * sample_rate / 2
+    """Bands lie 35 Hz apart where harmonics can be told apart, then 6%, then ever wider above speech."""
+    hz = np.linspace(0, 1, 4097) ** 2 * HIGHEST_AUDIO_HZ / 2
     spacing = np.sqrt(36**2 + (0.06 * hz) ** 2 + (hz**2 / 300e3) ** 2)
     bands_below = np.r_[0, np.cumsum(np.diff(hz) / spacing[1:])]
-    bands = WIDTH * round(bands_below[-1] / WIDTH)
-    return np.interp(np.linspace(0, bands_below[-1], _POINTS_A_BAND * bands + 1), bands_below, hz)
+    bands_below *= SPEECH_BANDS / np.interp(SPEECH_HZ, hz, bands_below)
+    top = float(np.interp(sample_rate / 2, hz, bands_below))
+    edges = np.r_[: round(top), top]  # the last band is stretched or squeezed to end at half the rate
+    points = np.interp(np.arange(_POINTS_A_BAND * round(top) + 1) / _POINTS_A_BAND, np.arange(len(edges)), edges)
+    return np.interp(points, bands_below, hz)
 
 
 def _flattest_mix(responses: np.ndarray, importance: np.ndarray) -> np.ndarray:

@@ -1,188 +1,148 @@
-"""How far each band is open.
+"""How far each band is open: a small recurrent network, trained by `python -m training.audio`.
 
-A band's covariance with the input over the window, as a multiple of what noise alone gives, is the evidence of
-speech in it. That, the same from its neighbours on the graph, and a few cues made from them cast a weighted vote:
+Every band has the same weights, and its own biases and memory. One gated recurrent unit (GRU; Cho et al., 2014) hears
+all bands, and tells each of them what it has found:
 
-    gate = 1 / (1 + exp(-sum_k weight_k cue_k))
+    embedded = relu(embed cues)                                  in each band
+    summary  = relu(summarise [squeeze (memory, embedded)])      from all bands
+    overall  = GRU(overall, summary)
+    context  = expand overall                                    to each band
+    memory  += sigmoid(update x) (softsign(propose x) - memory)  x = (context, memory, embedded)
+    gate     = sigmoid(read relu(hide (adjacent memory, context, memory)))
+
+Activations are rows with a column for each band, so every layer is a weighted sum of rows. A band above 8 kHz is
+beyond the network: it takes the mean of the top eight gates, times its own Wiener gain.
 """
 
-import math
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from rtsnn.compiler.kernel import helper
-from rtsnn.compiler.lanes import (
-    Lanes,
-    absolute,
-    clip,
-    lanes,
-    load,
-    maximum,
-    minimum,
-    rough_exp2,
-    rough_log2,
-    splat,
-    store,
-    total,
-)
-from rtsnn.compiler.records import WIDTH, bundle, pack, record
-from rtsnn.fhn.audio import floor, pitch
-from rtsnn.fhn.audio.bank import MAX_BLOCKS
-from rtsnn.fhn.audio.floor import assume, follow, lowest
-from rtsnn.fhn.audio.pitch import expected, weigh
-from rtsnn.fhn.graph import neighbour_sum
-from rtsnn.fhn.window import SUMS, correlation, moments
+from rtsnn.compiler.lanes import Lanes, absolute, clip, load, maximum, rough_exp2, splat, store, total
+from rtsnn.compiler.records import WIDTH, aligned, record
+from rtsnn.compiler.rows import ROW, product
+from rtsnn.fhn.audio.bank import MAX_BLOCKS, SPEECH_BANDS
+from rtsnn.fhn.audio.cues import NAMES, SPEECH_BLOCKS, floor_share
 
-# Each cue's weight at these frequencies, and in between by interpolation.
-# benchmarks/audio_fit.py fits the weights, MEMORY_S, DOUBT and their like in floor.py and pitch.py.
-ANCHORS_HZ = 100, 800, 5000
-WEIGHTS = {
-    "window": (0.99, 1.13, 1.45),  # the band's covariance over the window, against its floor
-    "fresh": (0.15, -0.72, 0.29),  # its power in the newest slot, likewise
-    "lasting": (0.70, 0.24, 0.74),  # its power over the last syllable or so
-    "crest": (-0.02, -0.22, -0.89),  # its latest peak, which marks the tail of a click
-    "gate": (-0.80, -1.36, -2.28),  # its last vote
-    "neighbours": (0.94, 1.33, 0.63),  # `fresh`, averaged over its neighbours on the graph
-    "harmonic": (7.18, 7.64, 0.00),  # whether it lies on a harmonic of the likely pitch
-    "loudness": (-0.41, 1.08, -0.13),  # its power against the voice's recent peak
-    "headroom": (-0.41, 0.21, 0.52),  # that peak against its floor
-    "voice": (1.60, 2.16, -0.53),  # `fresh`, averaged over VOICE_HZ
-    "voice_lately": (0.39, -1.11, -0.66),  # the same, remembered
-    "hiss": (-0.81, -0.22, 0.27),  # `fresh`, averaged over HISS_HZ
-    "roughness": (-1.73, -0.13, 1.01),  # how far the voice's bands stand out from their neighbours
-    "youth": (20.01, 8.64, 3.89),  # 1 at first, while the floor may be speech; then it fades
-    "bias": (-3.02, -5.37, -4.91),
+CUES, EMBEDDED, MEMORY, CONTEXT, ADJACENT, HIDDEN, SQUEEZED = len(NAMES), 16, 16, 4, 8, 16, 2
+"""Rows in each layer. The summary and the overall memory are one row each."""
+_CONTEXT, _MEMORY, _EMBEDDED = ADJACENT, ADJACENT + CONTEXT, ADJACENT + CONTEXT + MEMORY  # first rows in `x`
+
+SHAPES = {
+    "embed": (EMBEDDED, CUES),
+    "embed_bias": (EMBEDDED, ROW),
+    "squeeze": (SQUEEZED, MEMORY + EMBEDDED),
+    "summarise": (SQUEEZED, SPEECH_BANDS, ROW),
+    "summarise_bias": (ROW,),
+    "from_summary": (3, ROW, ROW),
+    "from_summary_bias": (3, ROW),
+    "from_overall": (3, ROW, ROW),
+    "expand": (CONTEXT, ROW, ROW),
+    "remember": (2 * MEMORY, CONTEXT + MEMORY + EMBEDDED),
+    "remember_bias": (2 * MEMORY, ROW),
+    "hide": (HIDDEN, ADJACENT + CONTEXT + MEMORY),
+    "hide_bias": (HIDDEN, ROW),
+    "read": (HIDDEN, ROW),
+    "read_bias": (ROW,),
 }
-MEMORY_S = {"lasting": 0.36, "crest": 0.0097, "voice": 1.0, "peak": 6.2}
-YOUTH_S = 0.25
-SLOTS = 4
-DOUBT = 0.2  # at first the minimum may be speech, so the floor starts this many nats under it
-VOICE_HZ, HISS_HZ = (100, 1000), (2000, 7000)
+"""A GRU's three parts are its update gate, reset gate and proposal; `remember` is `update`, then `propose`."""
+WEIGHTS = record("", **{name: (np.float32, shape) for name, shape in SHAPES.items()})
+WEIGHTS_FILE = Path(__file__).with_name("gate.npy")
 
-BAND = record("gate gain glide correlation power fresh crest lasting", floor=floor.FLOOR, ring=(SUMS, SLOTS))
-GATE = record(
+
+def _rows(count: int) -> tuple[type, tuple[int, int]]:
+    return np.float32, (count, ROW)
+
+
+STATE = record("", overall=_rows(1), memory=_rows(MEMORY))
+SCRATCH = record(
     "",
-    bands=(BAND, MAX_BLOCKS),
-    fits=(np.float32, pitch.PITCHES),
-    voice_lately=np.float32,
-    peak=np.float32,
-    heard=np.int64,
-    unsettled=np.int64,
+    zeros=_rows(SQUEEZED),
+    x=_rows(_EMBEDDED + EMBEDDED),
+    sums=_rows(2 * MEMORY),
+    summary=_rows(1),
+    gates=(np.float32, MAX_BLOCKS * WIDTH),
 )
-_EACH_BAND = np.float32, MAX_BLOCKS * WIDTH
-SCRATCH = record("", evidence=_EACH_BAND, pooled=_EACH_BAND, contrast=_EACH_BAND, chances=(np.float32, pitch.PITCHES))
-
-_NOTHING = 1e-24
-_MAX_RATIO, _MAX_LASTING = 1e4, 1e3  # bounded, so that a bang is soon forgotten
-_MAX_SHARED = 3.0  # so that one loud band cannot pass for a voice
-_LN_2 = math.log(2)
+_LOG2_E = np.float32(np.log2(np.e))
+_NOISE_OVER_FLOOR = 2.0  # in a wide band, noise alone has about this many times the power of its minimum
 
 
-def design(centres_hz: np.ndarray, hop_s: float) -> dict[str, np.ndarray]:
-    place, anchors = np.log(centres_hz), np.log(ANCHORS_HZ)
-    voice, hiss = ((centres_hz > low) & (centres_hz < high) for low, high in (VOICE_HZ, HISS_HZ))
-    memories = MEMORY_S | {"floor": floor.FOLLOW_S, "pitch": pitch.MEMORY_S}
-    rates = {name: np.float32(-math.expm1(-hop_s / seconds)) for name, seconds in memories.items()}
-    combs = pitch.combs(centres_hz).astype(np.float32)
-    return {
-        "weights": pack(**{cue: np.interp(place, anchors, weights) for cue, weights in WEIGHTS.items()}),
-        "shares": pack(voice=voice / voice.sum(), hiss=hiss / hiss.sum()),
-        "rates": bundle(**rates),
-        "combs_by_band": combs.T,
-        "combs_by_pitch": combs,
-        "span_hops": np.array(round(floor.SPAN_S / hop_s)),
-    }
+@cache
+def trained() -> np.ndarray:
+    weights = aligned(1, WEIGHTS)
+    weights.view(np.float32)[:] = np.load(WEIGHTS_FILE)
+    return weights
 
 
 @helper
-def measure(gate: Any, design: Any, slot: int, sounding: bool) -> None:
-    """Read the window, whose newest slot is `slot`. Floors learn only from a window without a mute in it."""
-    gate.unsettled = max(gate.unsettled - 1, 0) if sounding else SLOTS * (gate.heard > 0)
-    learning = sounding and gate.unsettled == 0
-    trust = math.exp(-DOUBT * _youth(gate, design))
-    spans, into_span = divmod(gate.heard, design.span_hops)
-    for block in range(design.blocks):
-        state, band = gate.bands[block], lanes(gate.bands[block])
-        var_x, var_y, covariance = moments(state.ring, SLOTS * design.hop)
-        band.correlation = correlation(var_x, var_y, covariance)
-        # A loud sound in another band leaks into a short window's covariance; the variance bounds the error.
-        band.power = clip(covariance * lanes(design.bank[block]).to_power, 0.4 * var_y, 2 * var_y) + _NOTHING
-        band.fresh = lanes(state.ring[slot]).yy * (1 / design.hop)
-        if gate.heard <= SLOTS:
-            follow(state.floor, band.power, trust * assume(state.floor, band.power), band.gate, 0.0)
-        elif learning:
-            least = lowest(state.floor, band.power, spans % floor.SPANS, into_span == 0)
-            follow(state.floor, band.power, trust * least, band.gate, design.rates[0].floor)
-    gate.heard += learning
+def decide(state: Any, weights: Any, cues: np.ndarray, blocks: int, scratch: Any) -> None:
+    """Fill `scratch.gates` from a hop's `cues`, which are a record for each block."""
+    x, sums, by_block = scratch.x, scratch.sums, cues.view(np.float32)
+    for cue in range(CUES):
+        for block in range(SPEECH_BLOCKS):
+            store(sums[cue], block * WIDTH, load(by_block, (block * CUES + cue) * WIDTH))
+        store(sums[cue], SPEECH_BANDS, splat(0))
+    product(x[_EMBEDDED:], weights.embed_bias, weights.embed, sums)
+    _rectify(x[_EMBEDDED:])
+    for start in range(0, MEMORY * ROW, WIDTH):
+        store(x[_MEMORY:], start, load(state.memory, start))
+    _hear_all(state.overall, weights, scratch)
+    for row in range(CONTEXT):
+        product(x[_CONTEXT + row], scratch.zeros, state.overall[0], weights.expand[row])
+    product(sums, weights.remember_bias, weights.remember, x[_CONTEXT:])
+    for start in range(0, MEMORY * ROW, WIDTH):
+        memory = _move(load(state.memory, start), load(sums, start), load(sums, MEMORY * ROW + start))
+        store(state.memory, start, memory)
+        store(x[_MEMORY:], start, memory)
+    for row in range(ADJACENT):
+        side = -1 if row < ADJACENT // 2 else 1
+        for start in range(0, SPEECH_BANDS, WIDTH):
+            store(x[row], start, load(x, (_MEMORY + row) * ROW + start + side))
+        x[row, 0 if side < 0 else SPEECH_BANDS - 1] = 0
+    product(sums, weights.hide_bias, weights.hide, x)
+    for start in range(0, SPEECH_BANDS, WIDTH):
+        vote = load(weights.read_bias, start)
+        for row in range(HIDDEN):
+            vote += load(weights.read[row], start) * maximum(load(sums[row], start), 0)
+        store(scratch.gates, start, _sigmoid(vote))
+    top = total(load(scratch.gates, SPEECH_BANDS - WIDTH)) / WIDTH
+    for block in range(SPEECH_BLOCKS, blocks):
+        store(scratch.gates, block * WIDTH, top * maximum(1 - _NOISE_OVER_FLOOR * floor_share(cues[block]), 0))
 
 
 @helper
-def vote(gate: Any, design: Any, scratch: Any) -> None:
-    rates = design.rates[0]
-    voice, hiss = _gather_evidence(gate, design, scratch)
-    roughness = _pool_evidence(design, scratch)
-    weigh(gate.fits, design.combs_by_band, scratch.contrast, rates.pitch, scratch.chances)
-    gate.voice_lately += rates.voice * (voice - gate.voice_lately)
-    youth = splat(_youth(gate, design))
-    for block in range(design.blocks):
-        band, weight = lanes(gate.bands[block]), lanes(design.weights[block])
-        per_noise = 1 / lanes(gate.bands[block].floor).noise
-        band.lasting += rates.lasting * (minimum(band.power * per_noise, _MAX_LASTING) - band.lasting)
-        band.crest = maximum(band.crest * (1 - rates.crest), minimum(band.fresh * per_noise, _MAX_RATIO))
-        own = (
-            weight.window * _evidence(band.power * per_noise)
-            + weight.fresh * load(scratch.evidence, block * WIDTH)
-            + weight.lasting * _evidence(band.lasting)
-            + weight.crest * _evidence(band.crest)
-            + weight.gate * band.gate
-        )
-        others = (
-            weight.neighbours * load(scratch.pooled, block * WIDTH)
-            + weight.harmonic * expected(design.combs_by_pitch, block * WIDTH, scratch.chances)
-            + weight.loudness * _evidence(band.fresh / gate.peak)
-            + weight.headroom * _evidence(gate.peak * per_noise)
-        )
-        overall = weight.voice * voice + weight.voice_lately * gate.voice_lately + weight.hiss * hiss
-        overall += weight.roughness * roughness + weight.youth * youth + weight.bias
-        opened = 1 / (1 + rough_exp2((own + others + overall) * (-1 / _LN_2))) if design.gated else splat(1)
-        band.gain, band.glide, band.gate = band.gate, (opened - band.gate) * (1 / design.hop), opened
+def _hear_all(overall: np.ndarray, weights: Any, scratch: Any) -> None:
+    sums, summary = scratch.sums, scratch.summary
+    product(sums, scratch.zeros, weights.squeeze, scratch.x[_MEMORY:])
+    product(summary, weights.summarise_bias, sums[0, :SPEECH_BANDS], weights.summarise[0])
+    for row in range(1, SQUEEZED):
+        product(summary, summary, sums[row][:SPEECH_BANDS], weights.summarise[row])
+    _rectify(summary)
+    for part in range(3):
+        product(sums[part], weights.from_summary_bias[part], summary[0], weights.from_summary[part])
+        product(sums[3 + part], scratch.zeros, overall[0], weights.from_overall[part])
+    for start in range(0, ROW, WIDTH):
+        update, reset = load(sums[0], start) + load(sums[3], start), load(sums[1], start) + load(sums[4], start)
+        proposal = load(sums[2], start) + _sigmoid(reset) * load(sums[5], start)
+        store(overall, start, _move(load(overall, start), update, proposal))
 
 
 @helper
-def _youth(gate: Any, design: Any) -> float:
-    return math.exp(-min(gate.heard * design.hop_s / YOUTH_S, 20))
+def _rectify(rows: np.ndarray) -> None:
+    for start in range(0, rows.size, WIDTH):
+        store(rows, start, maximum(load(rows, start), 0))
 
 
 @helper
-def _evidence(ratio: Lanes) -> Lanes:
-    return _LN_2 * rough_log2(1 + minimum(ratio, _MAX_RATIO))
+def _sigmoid(values: Lanes) -> Lanes:
+    return 1 / (1 + rough_exp2(-_LOG2_E * values))
 
 
 @helper
-def _gather_evidence(gate: Any, design: Any, scratch: Any) -> tuple[float, float]:
-    """Note each band's newest evidence and the voice's peak power; return the mean evidence of voice and of hiss."""
-    voice = hiss = passed = noise = splat(0)
-    for block in range(design.blocks):
-        band, share, under = lanes(gate.bands[block]), lanes(design.shares[block]), lanes(gate.bands[block].floor).noise
-        evidence = _evidence(band.fresh / under)
-        store(scratch.evidence, block * WIDTH, evidence)
-        voice += share.voice * minimum(evidence, _MAX_SHARED)
-        hiss += share.hiss * minimum(evidence, _MAX_SHARED)
-        passed += share.voice * band.gate * band.power
-        noise += share.voice * under
-    gate.peak = min(max(gate.peak * (1 - design.rates[0].peak), total(passed), _NOTHING), _MAX_RATIO * total(noise))
-    return total(voice), total(hiss)
-
-
-@helper
-def _pool_evidence(design: Any, scratch: Any) -> float:
-    """Average each band's neighbours, and return how far the voice's bands stand out from theirs."""
-    roughness = splat(0)
-    for block in range(design.blocks):
-        own = load(scratch.evidence, block * WIDTH)
-        pooled = neighbour_sum(design.links[block, : design.link_count], scratch.evidence) if design.coupled else own
-        store(scratch.pooled, block * WIDTH, pooled)
-        store(scratch.contrast, block * WIDTH, own - pooled)
-        roughness += lanes(design.shares[block]).voice * absolute(own - pooled)
-    return total(roughness)
+def _move(memory: Lanes, update: Lanes, proposal: Lanes) -> Lanes:
+    """memory + sigmoid(update) (softsign(proposal) - memory), in one division. The bounds mend a bad checkpoint."""
+    size = 1 + absolute(proposal)
+    return clip(memory + (proposal - memory * size) / (size * (1 + rough_exp2(-_LOG2_E * update))), -1, 1)

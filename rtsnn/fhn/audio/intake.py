@@ -31,8 +31,8 @@ def design(sample_rate: float, hop: int) -> np.ndarray:
 
 
 @helper
-def admit(intake: Any, rates: Any, samples: np.ndarray, offsets: np.ndarray, drives: np.ndarray, start: int) -> None:
-    """Split samples into `offsets + unit * drives`, written from `start` on. A missing sample repeats the last."""
+def admit(intake: Any, rates: Any, samples: np.ndarray, offsets: np.ndarray, start: int, drives: np.ndarray) -> None:
+    """Split samples into `offsets[start:] + unit * drives`. A missing sample repeats the last."""
     last, before, low, high = intake.last, intake.before, intake.low, intake.high
     offset, level, unit, age = intake.offset, intake.level, intake.unit, intake.age
     drift, attack = rates.drift, rates.attack
@@ -46,10 +46,10 @@ def admit(intake: Any, rates: Any, samples: np.ndarray, offsets: np.ndarray, dri
         elif level == 0 and abs(deviation) > _TINY:
             level = abs(deviation)
             unit = unit or level
-        offsets[now], drives[now] = offset, 0
+        offsets[now], drives[frame] = offset, 0
         if level > 0:
             limited = min(max(deviation, -_HEADROOM * level), _HEADROOM * level)
-            drives[now] = min(max(limited / unit, -_MAX_DRIVE), _MAX_DRIVE)
+            drives[frame] = min(max(limited / unit, -_MAX_DRIVE), _MAX_DRIVE)
             level = max(level, min((1 - attack) * level + attack * abs(deviation), (1 + attack * _HEADROOM) * level))
             offset, age = offset + max(1 / age, drift) * limited, age + 1
         last, before, low, high = x, last, min(low, x), max(high, x)

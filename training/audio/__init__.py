@@ -1,0 +1,1 @@
+"""What trains the gate of the `audio` preset."""
