@@ -2,6 +2,7 @@
 
 DIR/speech holds clean recordings, and DIR/noise noises and an index.csv with the columns file and kind (steady or
 unsteady); all are 16 kHz mono FLAC. DIR/voicebank holds FLAC pairs, with the clean speech on the left.
+Every second speech file is scored. Name rows to print only those.
 """
 
 import argparse
@@ -59,7 +60,7 @@ def paired(path: Path) -> Trial:
 
 def conditions(data: Path) -> dict[str, list[Trial]]:
     random = np.random.default_rng(2024)
-    voices = [soundfile.read(path)[0] for path in sorted((data / "speech").glob("*.flac"))]
+    voices = [soundfile.read(path)[0] for path in sorted((data / "speech").glob("*.flac"))[::2]]
     mid_word = [voice[np.argmax(np.abs(voice) > 2 * voice.std()) :] for voice in voices]
     noises: dict[str, list[np.ndarray]] = {"steady": [], "unsteady": []}
     for entry in csv.DictReader((data / "noise" / "index.csv").read_text().splitlines()):
@@ -100,13 +101,15 @@ def scores(clean: Clean, lag: int, trial: Trial) -> tuple[float, float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, metavar="DIR")
-    data = parser.parse_args().data
-    named = conditions(data)
+    parser.add_argument("rows", nargs="*")
+    args = parser.parse_args()
+    named = conditions(args.data)
     cleaners: dict[str, Clean] = {"Input": np.asarray}
-    cleaners |= {name: partial(streamed, make) for name, make in denoisers(data).items()}
+    cleaners |= {name: partial(streamed, make) for name, make in denoisers(args.data).items()}
     cleaners |= {name: partial(ablated, parts) for name, parts in ABLATIONS.items()}
     heading("SI-SDR in dB / STOI / PESQ", *named)
-    for name, clean in cleaners.items():
+    for name in args.rows or cleaners:
+        clean = cleaners[name]
         lag = delay(clean, named["Clean speech"][0])
         means = [np.mean([scores(clean, lag, trial) for trial in trials], axis=0) for trials in named.values()]
         row(name, *("{:.2f} / {:.3f} / {:.2f}".format(*mean) for mean in means))
