@@ -27,7 +27,7 @@ from rtsnn.io.reading import input_name
 from rtsnn.plots.trace import Traced
 from rtsnn.printing import plural, printable, say
 from rtsnn.report import ChannelReport
-from rtsnn.settings import Settings
+from rtsnn.settings import Settings, parse_settings
 from rtsnn.stream.block import Channels, Source
 from rtsnn.stream.denoising import Denoising, DenoisingOthers
 from rtsnn.stream.loop import run_stream
@@ -124,10 +124,22 @@ def _at_other_rate(
 ) -> tuple[argparse.Namespace, Settings]:
     """The user's flags, less those for the main channels alone, and any frequency that these are too slow to hold."""
     too_high = [
-        name for name, hz in vars(args).items() if name.endswith("_hz") and 2 * (hz or 0) >= channels.sample_rate
+        name
+        for name, hz in given_settings(args).items()
+        if name.endswith("_hz") and hz and _is_too_high(name, hz, channels.sample_rate, main)
     ]
-    args = argparse.Namespace(**vars(args) | dict.fromkeys(["name", "reference", "noise_sample", *too_high]))
+    dropped = dict.fromkeys(["name", "reference", "noise_sample", *too_high])
+    args = argparse.Namespace(**vars(args) | dropped | {"set": [each for each in args.set if each[0] not in dropped]})
     return args, denoiser_settings(args, channels.sample_rate, channels.names, main.preset, origin)
+
+
+def _is_too_high(name: str, hz: float, sample_rate: float, main: Settings) -> bool:
+    """Some settings stop short of half the rate. The main channels took this one, so only slowness can be the cause."""
+    try:
+        parse_settings({"preset": main.preset, "sample_rate": sample_rate, name: hz})
+    except InputError:
+        return sample_rate < main.sample_rate
+    return 2 * hz >= sample_rate
 
 
 def _settings(source: Source, origin: str, args: argparse.Namespace) -> tuple[Settings, str]:

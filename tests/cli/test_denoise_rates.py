@@ -39,6 +39,16 @@ def test_a_frequency_too_high_for_a_slow_channel_applies_only_to_the_others(rtsn
     assert np.std(load_table("out.csv")["height"]) < 0.05
 
 
+@pytest.mark.parametrize("flag", ["--drift-hz 0.4", "--set drift_hz=0.4", "--set drift_hz=2", "--set mains_hz=50"])
+def test_a_slow_channel_is_cleaned_as_if_a_frequency_that_it_cannot_take_had_not_been_given(rtsnn, flag):
+    save_table("both.csv", PARTS[0] | {"Time 2 (s)": FAST * 400, "height": NOISE[1] + np.sin(FAST)})
+    rtsnn("denoise both.csv plain.csv")
+    rtsnn(f"denoise both.csv out.csv {flag}")
+    plain, out = load_table("plain.csv"), load_table("out.csv")
+    assert out["height"] == plain["height"]
+    assert out["force"] != plain["force"]
+
+
 def test_a_format_of_one_rate_takes_the_channels_of_one(rtsnn):
     save_both("both.csv")
     assert "400 Hz and 150 Hz" in rtsnn("denoise both.csv out.npy", fails=True)
