@@ -20,10 +20,12 @@ from rtsnn.cli.input_options import add_input_arguments, add_overwrite_argument,
 from rtsnn.cli.progress import progress_bar
 from rtsnn.cli.signals import stop_on_signal
 from rtsnn.errors import InputError, RtsnnError
+from rtsnn.io.formats.sound import SoundFileSource
 from rtsnn.io.opening import is_live, open_sink, open_source
 from rtsnn.io.outputs import plan_outputs
 from rtsnn.io.presets import default_preset
 from rtsnn.io.reading import input_name
+from rtsnn.music.bypass import MusicBypass
 from rtsnn.plots.trace import Traced
 from rtsnn.printing import plural, printable, say
 from rtsnn.report import ChannelReport
@@ -44,7 +46,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_overwrite_argument(parser)
     parser.add_argument("-q", "--quiet", action="store_true", help="print nothing but errors")
     add_input_arguments(parser)
-    add_denoiser_arguments(parser, default_preset="audio for sound that comes and goes, such as speech; else sensor")
+    add_denoiser_arguments(
+        parser, default_preset="audio for speech, with a file's music left alone unless you name it; else sensor"
+    )
 
 
 def run(args: argparse.Namespace) -> None:
@@ -82,13 +86,17 @@ def _denoise(origin: str, target: str, args: argparse.Namespace) -> None:
             ]
             tell(f"{source.describe()}; preset {settings.preset}" + (f", since {reason}" if reason else ""))
             stream = Traced(denoiser, settings, source.frames, drawn) if args.plot else Denoising(denoiser)
+            chose_audio = settings.preset == "audio" and "preset" not in given_settings(args)
+            music = MusicBypass(denoiser, settings) if chose_audio and isinstance(source, SoundFileSource) else None
+            stages = [stage for stage in (music, stream, *others) if stage]
             with progress_bar("frames", source.is_long and not args.quiet) as show:
-                run_stream(source, [stream, *others], [sink], lambda _: show("", stream.frames, source.frames or 0))
+                run_stream(source, stages, [sink], lambda _: show("", stream.frames, source.frames or 0))
             channel_names = [*source.names, *(channel for group in source.others for channel in group.names)]
             found = [report for stage in (stream, *others) for report in stage.denoiser.report()]
             reports = list(zip(channel_names, found, strict=True))
         missing = stream.missing
         remarks = source.remarks() + ([f"{plural(missing, 'missing value')} left missing"] if missing else [])
+        remarks += music.remarks() if music else []
         if remarks:
             tell("; ".join(remarks))
         if args.json:
@@ -98,6 +106,7 @@ def _denoise(origin: str, target: str, args: argparse.Namespace) -> None:
                 "sample_rate": settings.sample_rate,
                 "preset": settings.preset,
                 "channels": channels,
+                "music_s": music.stretches_s if music else [],
             }
             print(json.dumps(summary), file=sys.stderr if target == "-" else sys.stdout)
         elif not args.quiet:

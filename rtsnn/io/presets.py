@@ -6,6 +6,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from rtsnn.io.formats.sound import SoundFileSource, SoundSource
+from rtsnn.music.features import to_mono
+from rtsnn.music.network import KINDS, Network
 from rtsnn.printing import format_rate
 from rtsnn.settings import HIGHEST_AUDIO_HZ, LOWEST_AUDIO_HZ, AudioSettings, SensorSettings
 from rtsnn.stream.block import Source
@@ -18,6 +20,7 @@ _BACKGROUND_S = 1.0
 _RISE = 3.0  # in power, over the band's background
 _FAINTEST = 1e-4  # of the whole sound's power
 _MEAN_EXCESS_DB = 0.45
+_SURE, _SURE_SHARE = 0.9, 0.3
 
 
 def default_preset(source: Source, settings_given: Iterable[str] = ()) -> tuple[str, str]:
@@ -29,11 +32,22 @@ def default_preset(source: Source, settings_given: Iterable[str] = ()) -> tuple[
             return "sensor", f"audio has no {name}"
     if not LOWEST_AUDIO_HZ <= source.sample_rate <= HIGHEST_AUDIO_HZ:
         return "sensor", f"audio cannot take {format_rate(source.sample_rate)}"
-    if isinstance(source, SoundFileSource):
-        excerpts = source.excerpts(_EXCERPTS, _EXCERPT_S)
-        if not any(comes_and_goes(samples, source.sample_rate) for samples in excerpts):
-            return "sensor", "audio would remove sound this steady or short (--preset audio overrides)"
+    if isinstance(source, SoundFileSource) and not suits_audio(
+        source.excerpts(_EXCERPTS, _EXCERPT_S), source.sample_rate
+    ):
+        return "sensor", "audio would remove sound this steady or short (--preset audio overrides)"
     return "audio", ""
+
+
+def suits_audio(excerpts: Iterable[np.ndarray], sample_rate: float) -> bool:
+    """Steady sound gets a second opinion, since a voice far under its noise hardly rises, nor does dense music."""
+    heard = [np.empty((len(KINDS), 0))]
+    for samples in excerpts:
+        if comes_and_goes(samples, sample_rate):
+            return True
+        heard.append(Network(sample_rate).push(to_mono(samples), last=True))
+    speech, music, _ = np.hstack(heard)
+    return bool(np.count_nonzero(np.maximum(speech, music) > _SURE) > _SURE_SHARE * len(speech))
 
 
 def comes_and_goes(samples: np.ndarray, sample_rate: float) -> bool:

@@ -1,0 +1,1 @@
+"""Finding the music in a sound, so that it can be left alone."""
