@@ -27,7 +27,7 @@ PITCH = record(
 def design(hop: int) -> dict[str, np.ndarray]:
     return {
         "point_edges": np.rint(np.linspace(0, hop, POINTS + 1)).astype(np.int64),
-        "lag_weights": np.float32(1 - TILT * (LONGEST - np.arange(LAGS)) / LONGEST),
+        "lag_weights": (1 - TILT * (LONGEST - np.arange(LAGS)) / LONGEST).astype(np.float32),
     }
 
 
