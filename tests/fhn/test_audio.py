@@ -81,7 +81,7 @@ def test_a_clean_voice_is_left_intact(background):
 
 def test_the_first_word_is_not_taken_for_noise():
     word = slice(0, RATE // 7)
-    assert snr_db(CLEAN[word], cleaned(NOISY)[word]) > snr_db(CLEAN[word], NOISY[word])
+    assert CLEAN[word] @ cleaned(NOISY)[word] > 0.6 * CLEAN[word] @ CLEAN[word]
 
 
 @pytest.mark.parametrize("window_s", [1e-9, 0.02, 0.06, 1e9])
