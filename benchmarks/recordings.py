@@ -35,7 +35,7 @@ class Script(NamedTuple):
 
 
 def add_data_argument(parser: ArgumentParser) -> None:
-    summary = "holds fsdd/, bearing/, noise/ and speech/; see docs/speed.md"
+    summary = "holds the public data; see docs/speed.md"
     parser.add_argument("--data", type=Path, required=True, metavar="DIR", help=summary)
 
 

@@ -22,7 +22,8 @@ class Match:
 class Event:
     """Something that a listener recognised in a stream."""
 
-    label: Label
+    label: Label | None
+    """None where a state has ended, and what follows is like nothing that was learnt."""
     score: float
     """From 0 to 1, as a match's confidence."""
     start: int

@@ -3,6 +3,7 @@
 from functools import cache
 
 import numpy as np
+from scipy.signal import lfilter
 
 from rtsnn import Classifier
 
@@ -13,6 +14,15 @@ PATTERNS = {"once": [0], "twice": [0, 0.3], "thrice": [0, 0.3, 0.6]}
 GESTURES = {"left": (0, -1), "right": (0, 1), "lift": (2, 1), "drop": (2, -1)}
 FAULTS = ("healthy", "unbalanced", "misaligned", "rattling")
 GAITS = {"standing": (0, 0, 2), "lying": (0, 0, 0), "walking": (1.8, 2, 2), "running": (2.8, 7, 2)}
+VOWELS = {
+    "a": (750, 1200, 2600),
+    "e": (480, 1950, 2600),
+    "i": (280, 2300, 3000),
+    "o": (480, 850, 2500),
+    "u": (310, 750, 2300),
+}
+HISSES = {"s": (5000, 6500), "x": (2600, 3600)}
+TILTS = {"sit": (0, 0.9), "stand": (0.9, 0)}
 
 
 def call(label, rng, rate=RATE):
@@ -31,6 +41,29 @@ def knock(label, rng, rate=RATE):
 def knocks(label, rng, rate=RATE):
     starts = (np.array(PATTERNS[label]) * rng.uniform(0.85, 1.15) * rate).astype(int)
     return sum(np.pad(knock("door", rng, rate), (start, starts[-1] - start)) for start in starts)
+
+
+def word(letters, rng, rate=16_000):
+    """Buzzes and hisses through resonances, at a pitch, a pace and a size of throat of their own."""
+    pitch, throat, frames = rng.uniform(100, 170), rng.uniform(0.95, 1.07), int(rate * rng.uniform(0.11, 0.14))
+    buzz = np.diff(np.cumsum(np.linspace(1.1, 0.9, frames * len(letters)) * pitch / rate) // 1, prepend=0)
+    spoken = np.zeros(len(buzz))
+    for at, letter in enumerate(letters):
+        sound = lfilter([1], [1, -0.9], buzz - buzz.mean()) if letter in VOWELS else rng.normal(size=len(buzz))
+        for hz in (VOWELS | HISSES)[letter]:
+            radius = 0.98 if letter in VOWELS else 0.85
+            sound = lfilter([1], [1, -2 * radius * np.cos(2 * np.pi * hz * throat / rate), radius**2], sound)
+        fade = np.interp(np.arange(len(buzz)) / frames - at, [-0.15, 0.15, 0.85, 1.15], [0, 1, 1, 0])
+        spoken += fade * sound / sound.std() * (0.05 if letter in VOWELS else 0.015)
+    return spoken
+
+
+def tilt(label, rng, rate=50):
+    """A sensor that turns against gravity with a jolt, and stays there."""
+    along = np.linspace(0, 1, int(rate * rng.uniform(1.3, 1.8)))
+    angles = np.interp(0.5 - 0.5 * np.cos(np.pi * along), [0, 1], TILTS[label])
+    jolt = rng.uniform(0.1, 0.2) * np.sin(2 * np.pi * along)
+    return np.column_stack([np.sin(angles), jolt, np.cos(angles)]) + rng.normal(0, 0.01, (len(along), 3))
 
 
 def gesture(label, rng, rate=100):
@@ -77,6 +110,11 @@ def amid(parts, rate=RATE, noise=0.002, rest=0, seed=1):
 def call_model():
     """Knows "up" and "down". Do not teach it more: it is shared."""
     return Classifier(sample_rate=RATE).fit(*clips(call, ["up", "down"]))
+
+
+@cache
+def word_model():
+    return Classifier(sample_rate=16_000).fit(*clips(word, ["saxio"]))
 
 
 @cache

@@ -89,6 +89,12 @@ def test_refusals_change_nothing_and_checkpoints_move_between_kinds(listen, expe
     assert local.process(STREAM[9000:]) == listener.process(STREAM[9000:]) == expected
 
 
+@pytest.mark.parametrize("sensitivity", [-0.1, 2, float("nan"), "high"])
+def test_a_bad_sensitivity_is_refused(listen, sensitivity):
+    with pytest.raises(InputError, match="sensitivity"):
+        listen(sensitivity=sensitivity)
+
+
 @pytest.mark.parametrize("rate", [0, float("nan"), "fast", 8])
 def test_a_bad_rate_is_refused(listen, rate):
     with pytest.raises(InputError, match="rate"):

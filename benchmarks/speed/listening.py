@@ -21,6 +21,7 @@ from benchmarks.recordings import BEARING_RATE, DIGIT_RATE, script, sound
 from benchmarks.report import heading, row, seconds, times
 from rtsnn import Classifier, Listener, RemoteListener
 from rtsnn.memory.recordings import resampled
+from tests import recordings as made
 from tests.daemons import Daemon
 
 
@@ -42,17 +43,13 @@ def measure(name: str, model: Classifier, samples: np.ndarray, rate: int, folder
     row(name, *(f"{len(samples) / rate / each:,.0f}" for each in (*taken, whole / 10)))
 
 
-def beside_peer(model: Classifier, peer: Peer, speech: np.ndarray, fast: np.ndarray) -> None:
-    def theirs(samples: np.ndarray, rate: int) -> None:
+def beside_peer(name: str, model: Classifier, peer: Peer, samples: np.ndarray, rate: int) -> None:
+    def theirs() -> None:
         peer.listen(samples if rate == DIGIT_RATE else soxr.resample(samples, rate, DIGIT_RATE))
 
-    heading("Times real time, side by side", "MFCCs and SVM, whole", "rtsnn, whole", "rtsnn, 20 ms", "Over the peer")
-    for samples, rate in (speech, DIGIT_RATE), (fast, 48_000):
-        listener = Listener(model, rate)
-        ours = (partial(feed, listener, samples, frames) for frames in (len(samples), rate // 50))
-        speeds = len(samples) / rate / seconds(partial(theirs, samples, rate), *ours, budget_s=1, rounds=5)
-        ratios = " and ".join(map(times, speeds[1:] / speeds[0]))
-        row(f"Ten digits, {rate // 1000} kHz", *(f"{speed:,.0f}" for speed in speeds), ratios)
+    ours = (partial(feed, Listener(model, rate), samples, frames) for frames in (len(samples), rate // 50))
+    speeds = len(samples) / rate / seconds(theirs, *ours, budget_s=1, rounds=5)
+    row(name, *(f"{speed:,.0f}" for speed in speeds), " and ".join(map(times, speeds[1:] / speeds[0])))
 
 
 def main() -> None:
@@ -65,6 +62,10 @@ def main() -> None:
     speech = script(digits.where(digits.takes == 0), sound(data, "noise/rain"), 20).samples
     words, peer = Classifier(sample_rate=DIGIT_RATE, n_jobs=1), Peer(Recipe())
     machine = Classifier(sample_rate=BEARING_RATE).fit(list(faults[0].values()), list(faults[0]))
+    takes = [soundfile.read(path)[0] for path in sorted(data.glob("wake/computer/*"))[:5]]
+    wake, talk = Classifier(sample_rate=16_000).fit(takes, [0] * 5), soundfile.read(data / "wake/talk.ogg", 10**6)[0]
+    gestures = Classifier(sample_rate=100).fit(*made.clips(made.gesture, made.GESTURES))
+    moved, _ = made.amid(made.clips(made.gesture, made.GESTURES, seed=1)[0], 100, 0.1)
 
     with threadpool_limits(1), tempfile.TemporaryDirectory() as folder:
         heading("Training, s", "rtsnn", "MFCCs and SVM")
@@ -77,7 +78,15 @@ def main() -> None:
         measure("Ten digits, 8 kHz", words, speech, DIGIT_RATE, Path(folder))
         measure("Ten digits, 48 kHz", words, fast, 48_000, Path(folder))
         measure("Nine bearing faults, 12 kHz", machine, vibration, BEARING_RATE, Path(folder))
-        beside_peer(words, peer, speech, fast)
+        measure("A wake word in talk, 16 kHz", wake, talk, 16_000, Path(folder))
+        measure("Gestures, 100 Hz", gestures, np.tile(moved, (3, 1)), 100, Path(folder))
+        heading(
+            "Times real time, side by side", "MFCCs and SVM, whole", "rtsnn, whole", "rtsnn, 20 ms", "Over the peer"
+        )
+        beside_peer("Ten digits, 8 kHz", words, peer, speech, DIGIT_RATE)
+        beside_peer("Ten digits, 48 kHz", words, peer, fast, 48_000)
+        peer.fit([soxr.resample(take, 16_000, DIGIT_RATE) for take in takes], np.zeros(5))
+        beside_peer("A wake word in talk, 16 kHz", wake, peer, talk, 16_000)
 
 
 if __name__ == "__main__":

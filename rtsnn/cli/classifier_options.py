@@ -32,6 +32,21 @@ def add_kind_argument(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_none_argument(parser: argparse.ArgumentParser, count: str) -> None:
+    summary = "recordings that hold none of the labels, for listeners to pass over"
+    parser.add_argument("--none", nargs=count, type=example_path, metavar="FILE", help=summary)
+
+
+def add_sensitivity_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--sensitivity",
+        type=float,
+        default=0.5,
+        metavar="0..1",
+        help="of the listener: higher misses less, and reports more that is false (default: 0.5)",
+    )
+
+
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     where = parser.add_mutually_exclusive_group()
     where.add_argument("--model", type=Path, metavar="M", help="a model file")

@@ -11,7 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rtsnn.cli.classifier_options import add_model_arguments, example_path, open_classifier, wanted_by
+from rtsnn.cli.classifier_options import (
+    add_model_arguments,
+    add_sensitivity_argument,
+    example_path,
+    open_classifier,
+    wanted_by,
+)
 from rtsnn.cli.input_options import add_input_arguments
 from rtsnn.cli.signals import stop_on_signal
 from rtsnn.errors import InputError
@@ -21,7 +27,7 @@ from rtsnn.io.formats.sound import SoundSource
 from rtsnn.io.live.soundcard import open_microphone
 from rtsnn.io.opening import is_live, scheme
 from rtsnn.io.reading import input_name
-from rtsnn.memory.recordings import UNKNOWN_RATE
+from rtsnn.memory.recordings import UNKNOWN_RATE, as_sensitivity
 from rtsnn.printing import printable, say
 from rtsnn.results import Event
 from rtsnn.stream.block import Block, Source
@@ -44,6 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_arguments(parser)
     parser.add_argument("--name", help="publish the events on the classifier daemon under this name")
     parser.add_argument("--denoise", action="store_true", help="run the denoiser ahead of the listener")
+    add_sensitivity_argument(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON object a line")
     add_input_arguments(parser)
 
@@ -53,6 +60,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("only a daemon can publish events; serve the model, and leave out --model")
     if args.denoiser and not args.stream:
         raise InputError("--denoiser says where a named stream is; name it with --stream")
+    as_sensitivity(args.sensitivity)
     with open_classifier(args) as classifier:
         wanted = wanted_by(classifier, args)
     if not wanted.sample_rate:
@@ -100,19 +108,19 @@ def _open_source(args: argparse.Namespace, wanted: Wanted, stop: threading.Event
 def _open_listener(
     args: argparse.Namespace, classifier: Any, sample_rate: float
 ) -> AbstractContextManager["Listener | RemoteListener"]:
+    options = {"denoise": args.denoise, "sensitivity": args.sensitivity}
     if args.model:
         from rtsnn.listener.listener import Listener
 
-        return nullcontext(Listener(classifier, sample_rate, denoise=args.denoise))
+        return nullcontext(Listener(classifier, sample_rate, **options))
     from rtsnn.client.listener import RemoteListener
 
-    return RemoteListener(
-        args.connect or None, sample_rate, denoise=args.denoise, name=args.name, timeout_s=args.timeout_s
-    )
+    return RemoteListener(args.connect or None, sample_rate, name=args.name, timeout_s=args.timeout_s, **options)
 
 
 def _line(event: Event, sample_rate: float, as_json: bool) -> str:
     start_s, end_s = event.start / sample_rate, event.end / sample_rate
     if as_json:
         return json.dumps(asdict(event) | {"start_s": start_s, "end_s": end_s})
-    return f"{start_s:9.2f} to {end_s:9.2f} s  {printable(event.label)} ({event.score:.0%})"
+    what = "(no known state)" if event.label is None else f"{printable(event.label)} ({event.score:.0%})"
+    return f"{start_s:9.2f} to {end_s:9.2f} s  {what}"

@@ -110,6 +110,12 @@ class RemoteClassifier(Closing):
             self._describe(lesson)
         return self
 
+    def ignore(self, recordings: AnyExamples, *, sample_rate: float | None = None) -> Self:
+        """Teach the daemon that these recordings hold none of its classes, as surely as `partial_fit` teaches."""
+        for _, fields in self._pieces(self._batch(recordings, sample_rate)):
+            self._describe(wire.Teach(**fields, labels=None, lesson=secrets.token_hex(16)))
+        return self
+
     def reload(self) -> None:
         """Have the daemon read its model file again. If that fails, it keeps the model that it has."""
         self._describe(wire.Reload())

@@ -10,7 +10,7 @@ from rtsnn.client.connection import Connection
 from rtsnn.client.pieces import split
 from rtsnn.client.stream import SenderStream
 from rtsnn.errors import InputError
-from rtsnn.memory.recordings import as_rate
+from rtsnn.memory.recordings import as_rate, as_sensitivity
 from rtsnn.protocol import classifier as wire
 from rtsnn.protocol.keys import KeySource
 from rtsnn.protocol.streams import Flush, Reset, Step
@@ -30,11 +30,13 @@ class RemoteListener(Closing):
         sample_rate: float | None = None,
         *,
         denoise: bool = False,
+        sensitivity: float = 0.5,
         name: str | None = None,
         timeout_s: float | None = None,
         key: KeySource | None = None,
         server_key: KeySource | None = None,
     ) -> None:
+        self._sensitivity = as_sensitivity(sensitivity)
         connection = Connection(endpoint, "classifier", wire.CODEC, timeout_s=timeout_s, key=key, server_key=server_key)
         with connection.closed_on_error():
             model = connection.call(wire.Describe(), wire.Description)
@@ -44,8 +46,15 @@ class RemoteListener(Closing):
             self.channels = model.shape[0]
             self.model_hash = model.model
             """Names the model that heard the latest chunk. It changes when the daemon is taught or reloaded."""
-            settings = wire.ListenerSettings(sample_rate=self.sample_rate, channels=self.channels, denoise=denoise)
+            settings = wire.ListenerSettings(
+                sample_rate=self.sample_rate, channels=self.channels, denoise=denoise, sensitivity=self.sensitivity
+            )
             self._stream = SenderStream(connection, settings, name, delays_samples=False)
+
+    @property
+    def sensitivity(self) -> float:
+        """As for `Listener`, but fixed once the stream is open."""
+        return self._sensitivity
 
     @property
     def latency(self) -> int:
@@ -83,4 +92,4 @@ class RemoteListener(Closing):
     def _call(self, steps: Sequence[Step]) -> list[Event]:
         results = self._stream.call(steps)
         self.model_hash = results[-1].model
-        return [event for result in results for event in result.events or ()]
+        return [event for result in results for event in result.all_events]

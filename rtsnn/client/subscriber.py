@@ -46,15 +46,16 @@ class Noticed(NamedTuple):
     event: Event
     sample_rate: float
     number: int
-    """How many events the listener reported before this one."""
+    """How many labelled events the listener reported before this one."""
     missed: int
-    """Events that this subscriber lost just before it, by reading too slowly or while the daemon restarted."""
+    """Labelled events that this subscriber lost just before it, by reading too slowly or while the daemon restarted."""
 
 
 class _Subscription(Closing, Generic[News]):
     """A slow subscriber never holds up the sender: it misses messages, and is told. It gets none twice."""
 
     _service: ClassVar[str]
+    _always_inside: ClassVar[bool] = False
 
     def __init__(
         self,
@@ -66,7 +67,7 @@ class _Subscription(Closing, Generic[News]):
         key: KeySource | None = None,
         server_key: KeySource | None = None,
     ) -> None:
-        self._request = Subscribe(name=name, inside=inside)
+        self._request = Subscribe(name=name, inside=inside or self._always_inside)
         self._connection = Connection(endpoint, self._service, timeout_s=timeout_s, key=key, server_key=server_key)
         with self._connection.closed_on_error():
             self._last = self._latest(self._connection.call(self._request, Done))
@@ -159,12 +160,12 @@ class Subscriber(_Subscription[Heard]):
 class EventSubscriber(_Subscription[Noticed]):
     """Iterate over the events of the classifier's listener called `name`, which need not exist yet."""
 
-    _service = "classifier"
+    _service, _always_inside = "classifier", True
 
     def _is_replay(self, message: Announced, last: Announced) -> bool:
         if bool(message.heard) != bool(last.heard):  # one of the daemons does not say, so go by the events
             return message.seq <= last.seq and message.event.start < last.event.end
-        return (message.heard, message.seq) <= (last.heard, last.seq)
+        return (message.heard, message.seq, message.length) <= (last.heard, last.seq, last.length)
 
     def _start(self, message: Announced) -> int:
         return message.seq

@@ -4,14 +4,18 @@ import numpy as np
 
 from rtsnn.memory.hearing.analyser import PEAK, Analyser, summarise
 
-BATCH = 32  # slices measured at a time, at most
-SPARE = 4 * BATCH  # rows after the span, so that old slices are seldom moved
+SPARE = 256  # rows after the span, so that old slices are seldom moved
+
+
+def batch_of(analyser: Analyser) -> int:
+    """The most slices that are measured at a time: whole groups of the analyser's."""
+    return 8 * min(max(512 // analyser.hop, 4), SPARE // 8)
 
 
 class History:
     def __init__(self, analyser: Analyser, span: int) -> None:
         self._analyser, self._span = analyser, span
-        self.samples = np.zeros((analyser.frames(BATCH), analyser.channels))
+        self.samples = np.zeros((analyser.frames(batch_of(analyser)), analyser.channels))
         self._values = self.samples.reshape(-1)
         self._rows, self._end = np.zeros((span + SPARE, analyser.width)), span
         self.filled = 0  # values in `samples`, over all channels

@@ -1,7 +1,6 @@
 """`Listener`: chunks of a stream in, labelled events out."""
 
 import hashlib
-from functools import partial
 from typing import Any
 
 import msgspec
@@ -13,15 +12,14 @@ from rtsnn.errors import START_AFRESH, InputError
 from rtsnn.fhn import checkpoint
 from rtsnn.fhn import denoiser as denoising
 from rtsnn.fhn.denoiser import Denoiser, Footprint
-from rtsnn.listener.history import BATCH, SPARE
-from rtsnn.listener.spotters import EventSpotter, Spotted, StateSpotter
+from rtsnn.listener.history import SPARE, batch_of
+from rtsnn.listener.spotters import Spotted, spotter_for
+from rtsnn.listener.templates import WIDEST
 from rtsnn.listener.watch import Watch
 from rtsnn.memory.classifier import Classifier
-from rtsnn.memory.hearing.analyser import SUMMARIES
-from rtsnn.memory.hearing.bands import HOPS
-from rtsnn.memory.hearing.events import EventEncoder
-from rtsnn.memory.hearing.states import StateEncoder
-from rtsnn.memory.recordings import as_floats, as_rate, check_rates
+from rtsnn.memory.hearing.encoder import RecordingEncoder
+from rtsnn.memory.recordings import as_floats, as_rate, as_sensitivity, check_rates
+from rtsnn.memory.waves.encoder import WaveEncoder
 from rtsnn.results import Event
 from rtsnn.settings import HIGHEST_AUDIO_HZ, LOWEST_AUDIO_HZ, Settings, parse_settings
 
@@ -50,15 +48,19 @@ class Listener:
         model: a classifier of recordings. What it learns later is heard from the next chunk on.
         sample_rate: the stream's, if it is not the model's.
         denoise: run the denoiser ahead. The listener allows for noise by itself, and usually does better without.
+        sensitivity: from 0 to 1. Higher misses less, and reports more that is false.
     """
 
     _watch: Watch
 
-    def __init__(self, model: Classifier, sample_rate: float | None = None, *, denoise: bool = False) -> None:
+    def __init__(
+        self, model: Classifier, sample_rate: float | None = None, *, denoise: bool = False, sensitivity: float = 0.5
+    ) -> None:
         if not isinstance(model, Classifier):
             raise InputError(f"a listener needs a Classifier, not {type(model).__name__}; see Classifier.load")
         bands = _encoder_of(model).bands
         self.model, self.channels = model, bands.channels
+        self.sensitivity = as_sensitivity(sensitivity)
         self.sample_rate = as_rate((model.sample_rate or bands.sample_rate) if sample_rate is None else sample_rate)
         self._denoiser = (
             Denoiser.from_settings(_denoiser_settings(self.sample_rate, self.channels)) if denoise else None
@@ -75,7 +77,7 @@ class Listener:
     def process(self, chunk: ArrayLike) -> list[Event]:
         """Hear a `(frames,)` or `(frames, channels)` chunk, and return the events that it completes."""
         samples = as_floats(check_chunk(chunk, self.channels))
-        if self.model._model is not self._learnt:
+        if self.model._model is not self._learnt or self.sensitivity != self._sensitivity:
             self._adopt()
         spotted = self._watch.hear(self._denoiser.process(samples) if self._denoiser else samples)
         return self._events(spotted) if spotted else []
@@ -118,11 +120,11 @@ class Listener:
         self._watch = watch
 
     def __getstate__(self) -> tuple[Any, ...]:
-        return self.model, self.sample_rate, self._denoiser is not None, self.checkpoint()
+        return self.model, self.sample_rate, self._denoiser is not None, self.checkpoint(), self.sensitivity
 
     def __setstate__(self, saved: tuple[Any, ...]) -> None:
-        model, sample_rate, denoise, blob = saved
-        Listener.__init__(self, model, sample_rate, denoise=denoise)
+        model, sample_rate, denoise, blob, *sensitivity = saved
+        Listener.__init__(self, model, sample_rate, denoise=denoise, sensitivity=next(iter(sensitivity), 0.5))
         self.restore(blob)
 
     def _adopt(self) -> None:
@@ -132,14 +134,15 @@ class Listener:
         check_rates(self.sample_rate, bands.sample_rate)
         if bands.channels != self.channels:
             raise InputError(f"the model now takes {bands.channels} channel(s), not {self.channels}; listen anew")
-        self._learnt = self.model._fitted
-        judge = partial(self._learnt.network.judge, association=self.model.association)
-        spotter = EventSpotter(encoder, judge) if isinstance(encoder, EventEncoder) else StateSpotter(encoder, judge)
-        form = type(encoder).__name__, encoder.span, bands.sample_rate, bands.window, bands.corners.tolist()
+        self._sensitivity, self._learnt = as_sensitivity(self.sensitivity), self.model._fitted
+        analyser = encoder.analyser(self.sample_rate)
+        pace = self.sample_rate / analyser.hop / bands.sample_rate if isinstance(encoder, WaveEncoder) else 1
+        spotter = spotter_for(self._learnt.network, self.model.association, WIDEST ** (2 * self._sensitivity - 1), pace)
+        form = type(encoder).__name__, spotter.span, bands.sample_rate, bands.window, bands.corners.tolist()
         if (signature := _digest(form)) == self._signature:
             self._watch.spotter = spotter
         else:
-            self._analyser = bands.analyser(self.sample_rate)
+            self._analyser = analyser
             self._watch = Watch(self._analyser, spotter, self._watch.frames if self._signature else 0)
             self._signature = signature
 
@@ -147,8 +150,10 @@ class Listener:
         def frame_at(boundary: int) -> int:
             return max(self._watch.frame_at(boundary) - self._lag, 0)
 
-        labels = self._learnt.labels
-        return [Event(labels[target], score, frame_at(start), frame_at(stop)) for target, score, start, stop in spotted]
+        return [
+            Event(None if target is None else self._learnt.labels[target], score, frame_at(start), frame_at(stop))
+            for target, score, start, stop in spotted
+        ]
 
     def _stream_name(self) -> bytes:
         return _digest((self.sample_rate, self.channels, self._denoiser is not None))
@@ -159,8 +164,9 @@ def footprint(model: Classifier, sample_rate: float, denoise: bool) -> Footprint
     encoder = _encoder_of(model)
     bands = encoder.bands
     check_rates(sample_rate, bands.sample_rate)
-    hop = bands.hop_at(sample_rate)
-    values = bands.channels * ((BATCH + HOPS) * hop + (encoder.span + SPARE) * (bands.count + 1 + SUMMARIES))
+    analyser = encoder.analyser(sample_rate)
+    hop, kept = analyser.hop, 3 * max(encoder.span, SPARE if encoder.kind == "states" else bands.window) + SPARE
+    values = bands.channels * analyser.frames(batch_of(analyser)) + kept * analyser.width
     ahead = denoising.footprint(_denoiser_settings(sample_rate, bands.channels)) if denoise else Footprint(0, 0)
     return Footprint(
         8 * values + ahead.state_bytes, bands.channels * (_FRAME_STEPS + _SLICE_STEPS // hop) + ahead.node_steps
@@ -172,9 +178,9 @@ def _denoiser_settings(sample_rate: float, channels: int) -> Settings:
     return parse_settings({"preset": preset, "sample_rate": sample_rate, "channels": channels})
 
 
-def _encoder_of(model: Classifier) -> EventEncoder | StateEncoder:
+def _encoder_of(model: Classifier) -> RecordingEncoder:
     encoder = model._fitted.network.encoder
-    if not isinstance(encoder, EventEncoder | StateEncoder):
+    if not isinstance(encoder, RecordingEncoder):
         raise InputError("this model has not learnt recordings; fit a Classifier(sample_rate=...) on clips to listen")
     return encoder
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from rtsnn.errors import InputError
 from rtsnn.fhn.checkpoint import UNREACHABLE
-from rtsnn.listener.history import BATCH, History
-from rtsnn.listener.spotters import EventSpotter, Memory, Spotted, StateSpotter
+from rtsnn.listener.history import History, batch_of
+from rtsnn.listener.spotters import Memory, Spotted, Spotter
 from rtsnn.memory.hearing.analyser import PEAK, Analyser
 from rtsnn.memory.recordings import LARGEST_SAMPLE
 
@@ -15,10 +15,11 @@ from rtsnn.memory.recordings import LARGEST_SAMPLE
 class Watch:
     """Samples wait until a look is due, so the work falls at the same frames however they arrive."""
 
-    def __init__(self, analyser: Analyser, spotter: EventSpotter | StateSpotter, origin: int) -> None:
+    def __init__(self, analyser: Analyser, spotter: Spotter, origin: int) -> None:
         self.spotter = spotter  # replaced after a lesson
         self._analyser, self._history, self._memory = analyser, History(analyser, spotter.span), Memory()
         self._origin = origin  # the frame at which slice 0 starts
+        self._batch = batch_of(analyser)
         self._look_in(spotter.first_look)
 
     @property
@@ -55,7 +56,7 @@ class Watch:
         """Go on from another's `state`, which must have got to this one's frame."""
         origin, waiting, count, due, *memory = counts.tolist()
         counts_agree = origin + count * self._analyser.hop + waiting == self.frames
-        on_schedule = 1 <= due <= len(slices) and waiting < self._analyser.frames(min(due, BATCH))
+        on_schedule = 1 <= due <= len(slices) and waiting < self._analyser.frames(min(due, self._batch))
         powers, others = np.split(slices, [self._analyser.powers], axis=1)
         powers_fit = powers.min() >= 0 and powers.max() < 1e3 * LARGEST_SAMPLE**2
         if not (counts_agree and on_schedule and powers_fit and abs(others).max() < 2 * LARGEST_SAMPLE):
@@ -65,7 +66,7 @@ class Watch:
         self._history.resume(samples, waiting, slices, count)
 
     def _look_in(self, slices: int) -> None:
-        self._due, self._wanted = slices, self._analyser.channels * self._analyser.frames(min(slices, BATCH))
+        self._due, self._wanted = slices, self._analyser.channels * self._analyser.frames(min(slices, self._batch))
 
     def _look(self, final: bool) -> list[Spotted]:
         spotted, due = self.spotter.look(self._memory, self._history.recent, self._history.count, final)

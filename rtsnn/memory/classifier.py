@@ -19,6 +19,7 @@ from rtsnn.memory.model import Model, Settings
 from rtsnn.memory.network import BLOCK, Block, Lesson, Progress, in_blocks, unwatched
 from rtsnn.memory.recall import recall
 from rtsnn.memory.recordings import AnyExamples, Kind
+from rtsnn.memory.waves.network import WaveNetwork
 from rtsnn.recollection import Recollection
 from rtsnn.results import Match
 from rtsnn.settings import in_words
@@ -80,6 +81,16 @@ class Classifier(Estimator):
         """Learn more examples, of old or new classes. Any `classes` join `classes_` ahead of their first example."""
         return self._learn(self._model, self._batch(X, sample_rate), y, classes, progress)
 
+    def ignore(self, recordings: AnyExamples, *, sample_rate: float | None = None) -> Self:
+        """Learn that these recordings hold none of the classes, so that whatever is more like them is unknown."""
+        known, network = self._fitted, self._fitted.network
+        if not isinstance(encoder := network.encoder, RecordingEncoder):
+            raise InputError("only a model of recordings can learn what to ignore; teach these as a class of their own")
+        clips = intake.arranged(self._batch(recordings, sample_rate), known)
+        traces, rng = np.concatenate([*map(encoder.strangers_in, clips)]), np.random.default_rng(known.settings.seed)
+        self._model = msgspec.structs.replace(known, network=network.ignoring(traces, rng))
+        return self
+
     @with_synonyms
     def predict(self, X: AnyExamples, *, sample_rate: float | None = None) -> np.ndarray:
         """The label of each example."""
@@ -120,9 +131,10 @@ class Classifier(Estimator):
             batch = self._batch(cue, sample_rate, one=True) if heard else as_example(cue, hidden=True)
             traces = encoder.trace(intake.arranged(batch, self._fitted))
             trace, code = traces[0], encoder.encode(traces)[0]
+        waves = isinstance(network, WaveNetwork)  # their values never repeat
         if not code.any():
             raise InputError("the cue fires no neuron, so it recalls nothing; give more of an example")
-        target, assembly, similarity = recall(network.pools, code, trace)
+        target, assembly, similarity = recall(network.pools, code, None if waves else trace)
         pool, label = network.pools[target], self._fitted.labels[target]
         completed, example = bits.unpack(pool.codes[assembly]), encoder.shown(pool.traces[assembly])
         shown = None if trace is None else encoder.shown(trace)
@@ -161,7 +173,7 @@ class Classifier(Estimator):
     @property
     def kind_(self) -> str:
         """Whether the recordings are "events" or "states"."""
-        return str(self._hearing.__struct_config__.tag)
+        return self._hearing.kind
 
     @property
     def n_features_in_(self) -> int:

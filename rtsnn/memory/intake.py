@@ -6,14 +6,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rtsnn.errors import InputError
+from rtsnn.memory.choice import encoder_for
 from rtsnn.memory.encoder import Encoder
 from rtsnn.memory.examples import MAX_CLASSES, Examples, as_classes, as_example, as_examples, check_same_kind, is_binary
-from rtsnn.memory.hearing.choice import encoder_for
 from rtsnn.memory.hearing.encoder import RecordingEncoder
 from rtsnn.memory.model import Model, Settings
 from rtsnn.memory.patent import PatentNetwork
 from rtsnn.memory.recordings import Kind, Recordings, as_recording, as_recordings
 from rtsnn.memory.standard import StandardNetwork
+from rtsnn.memory.waves.encoder import WaveEncoder
+from rtsnn.memory.waves.network import WaveNetwork
 from rtsnn.results import Label
 
 Batch = Examples | Recordings
@@ -56,13 +58,15 @@ def blank_model(settings: Settings, batch: Batch, targets: np.ndarray, kind: Kin
         return Model(settings, [], batch.columns, preset.for_shape(batch.shape[1:]))
     if settings.preset == "patent":
         raise InputError("the patent preset takes images only; use the standard preset for recordings")
-    return Model(settings, [], batch.columns, StandardNetwork.blank(encoder_for(batch, targets, kind)))
+    encoder = encoder_for(batch, targets, kind)
+    network = WaveNetwork if isinstance(encoder, WaveEncoder) else StandardNetwork
+    return Model(settings, [], batch.columns, network.blank(encoder))
 
 
 def check_kind(kind: Kind | None, model: Model) -> None:
     if kind not in (None, *get_args(Kind)):
         raise InputError(f"unknown kind {kind!r}; choose events or states, or leave it to the recordings")
-    if kind not in (None, model.network.encoder.__struct_config__.tag):
+    if kind not in (None, getattr(model.network.encoder, "kind", None)):
         raise InputError(f"this is no model of {kind}; to change its kind, fit it again on recordings")
 
 

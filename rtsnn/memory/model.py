@@ -18,9 +18,10 @@ from rtsnn.memory.encoder import Part, require
 from rtsnn.memory.examples import MAX_CLASSES, as_labels
 from rtsnn.memory.patent import PatentNetwork
 from rtsnn.memory.standard import StandardNetwork
+from rtsnn.memory.waves.network import WaveNetwork
 from rtsnn.results import Label
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_FILE_BYTES = 2**30
 
 _MAGIC = b"RTSNNMDL"
@@ -41,14 +42,14 @@ class Model(Part, frozen=True):
     settings: Settings
     labels: list[Label]  # of each output, in the order learnt
     columns: tuple[str, ...] | None  # the features' names, if they had any
-    network: StandardNetwork | PatentNetwork
+    network: StandardNetwork | PatentNetwork | WaveNetwork
     receipts: tuple[str, ...] = ()  # ids of the latest lessons that a daemon acknowledged
     untaught: list[Label] = []  # noqa: RUF012 - msgspec copies it; classes that were named, and have had no example
 
     def check(self) -> None:
         shape = self.network.encoder.shape
         require(1 <= len(shape) <= 2 and min(shape) > 0 and prod(shape) < 2**32, "shape of an example")
-        require(self.network.__struct_config__.tag == self.settings.preset, "preset")
+        require(isinstance(self.network, PatentNetwork) == (self.settings.preset == "patent"), "preset")
         self.network.check()
         classes = [*self.labels, *self.untaught]
         as_labels(classes, len(self.network.pools) + len(self.untaught))

@@ -13,7 +13,7 @@ from rtsnn.compiler.bits import WORD
 from rtsnn.cores import share_out
 from rtsnn.memory import assemblies
 from rtsnn.memory.assemblies import Pool
-from rtsnn.memory.encoder import Encoder, Part, require, require_array
+from rtsnn.memory.encoder import Encoder, Part, require, require_array, unset
 from rtsnn.memory.familiarity import Familiarity
 from rtsnn.memory.hearing.encoder import RecordingEncoder
 from rtsnn.memory.hearing.resemblance import Resemblance
@@ -30,6 +30,7 @@ _FEWEST_DRAWS = 5  # of each class a pass, or a very rare one would be forgotten
 _FEW_TO_REGROW = 100  # examples, from which a model is regrown in a moment
 _LARGE = 0.2  # of the examples at hand: a new class in such a lesson is worth regrowing for
 _SLIGHT = 0.01  # of all that was taught: a smaller lesson moves the weights only where they are wrong
+_MOST_STRANGERS, _STRANGERS_BYTES = 2000, 16 << 20
 _CALIBRATION_EXAMPLES = 2000
 _VARIANTS, _FEWEST_ROUNDS, _MOST_ROUNDS = 10_000, 2, 8
 
@@ -94,6 +95,7 @@ class Network(Part, frozen=True, tag_field="preset"):
     grown_from: int  # how many examples the encoder and weights were last built from
     sharpness: float = 1.0  # scales the evidence, so that probabilities match how often they come true
     counts: list[int] = []  # noqa: RUF012 - msgspec copies it; examples of each class in all lessons, if known
+    strangers: np.ndarray = unset()  # traces of none of the classes, which a listener is to pass over
 
     @classmethod
     def blank(cls, encoder: Encoder) -> Self:
@@ -103,8 +105,24 @@ class Network(Part, frozen=True, tag_field="preset"):
         """The codes of `traces`, and `(traces, classes)` evidence: log probabilities, up to a constant a row."""
         raise NotImplementedError
 
+    def compared(self, traces: np.ndarray, response: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """What `familiarity` goes by, given the first result of `respond`."""
+        return traces, response
+
+    def ignoring(self, traces: np.ndarray, rng: np.random.Generator) -> Self:
+        """With more strangers. If there are too many, the new ones get half the room."""
+        known = np.concatenate([self.strangers, traces]) if len(self.strangers) else traces
+        room, fresh = min(_MOST_STRANGERS, _STRANGERS_BYTES // traces[0].nbytes), len(self.strangers)
+        return replace(self, strangers=known[assemblies.choose(known, np.arange(len(known)) >= fresh, room, rng)])
+
+    @property
+    def live(self) -> "Network":
+        """The network that a listener asks."""
+        return self
+
     def judge(self, traces: np.ndarray, association: bool) -> list[Verdict]:
-        codes, evidence = self.respond(traces, association)
+        response, evidence = self.respond(traces, association)
+        traces, codes = self.compared(traces, response)
         ranked, probabilities = likeliest(evidence, _RANKED)
         return [
             Verdict(targets, chances, self.familiarity.of(traces[row], codes[row], targets[0]))
@@ -251,14 +269,27 @@ class Network(Part, frozen=True, tag_field="preset"):
 
     @cached_property
     def familiarity(self) -> Familiarity | Resemblance:
-        if isinstance(self.encoder, RecordingEncoder):
-            return Resemblance(self.encoder, self.pools)
-        return Familiarity(self.pools)
+        if not isinstance(self.encoder, RecordingEncoder):
+            return Familiarity(self.pools)
+        strangers = self._as_compared(self.strangers) if len(self.strangers) else None
+        return Resemblance(self.encoder, self._compared_pools(), strangers)
+
+    def _compared_pools(self) -> list[Pool]:
+        return self.pools
+
+    def _as_compared(self, traces: np.ndarray) -> Pool:
+        return Pool(*self.compared(traces, self.respond(traces, association=False)[0]), np.empty(0))
 
     def check(self) -> None:
+        self._check_memory()
+        require_array("output weights", self.weights, np.float32, (self.encoder.neurons, len(self.pools)), 0, 1e12)
+
+    def _check_memory(self) -> None:
         self.encoder.check()
         require(self.pools and 0 < self.grown_from <= self.seen < 2**62 and 0 < self.sharpness < 100, "learning state")
-        require_array("output weights", self.weights, np.float32, (self.encoder.neurons, len(self.pools)), 0, 1e12)
         require(len(self.counts) in (0, len(self.pools)) and all(0 < count < 2**62 for count in self.counts), "counts")
         for pool in self.pools:
             pool.check(self.encoder)
+        if self.strangers.shape != (0,):
+            dtype, shape = self.encoder.trace_form
+            require_array("strangers", self.strangers, dtype, (*self.strangers.shape[:1], *shape))

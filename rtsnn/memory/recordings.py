@@ -83,6 +83,12 @@ def as_rate(sample_rate: Any) -> float:
     return float(sample_rate)
 
 
+def as_sensitivity(sensitivity: Any) -> float:
+    if not (isinstance(sensitivity, Real) and 0 <= float(sensitivity) <= 1):
+        raise InputError(f"sensitivity must be from 0 to 1, not {sensitivity!r}; 0.5 is usual")
+    return float(sensitivity)
+
+
 def as_floats(samples: np.ndarray) -> np.ndarray:
     """Integer sound runs from -1 to 1, as it does when read from a file."""
     if samples.dtype in _FLOATS:

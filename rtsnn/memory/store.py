@@ -1,7 +1,7 @@
 """A model file that is being served or taught: every lesson is on disk before it counts."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -17,8 +17,11 @@ _RECEIPTS = 1024
 class Store:
     """`classifier` is replaced and never changed, so any thread may use it. Call the methods from one at a time."""
 
-    def __init__(self, path: Path, n_jobs: int | None = None) -> None:
-        self.path, self._n_jobs = path, n_jobs
+    def __init__(
+        self, path: Path, n_jobs: int | None = None, prepare: Callable[[Classifier], None] | None = None
+    ) -> None:
+        """`prepare` gets each new classifier first, to work out what a query should not have to wait for."""
+        self.path, self._n_jobs, self._prepare = path, n_jobs, prepare
         self.classifier = Classifier(n_jobs=n_jobs)
         self.hash: str | None = None
         self._model: model.Model | None = None
@@ -53,13 +56,13 @@ class Store:
     def teach(
         self,
         examples: AnyExamples,
-        labels: ArrayLike,
+        labels: ArrayLike | None,
         receipt: str | None = None,
         kind: Kind | None = None,
         classes: ArrayLike | None = None,
         sources: Sequence[Path] = (),
     ) -> None:
-        """Learn a lesson and save it, unless one with this receipt was saved already.
+        """Learn a lesson and save it, unless one with this receipt was saved already. No labels means none of them.
 
         The file holds the examples, so it becomes as private as their `sources`. If those are not known, a new file is
         for its owner alone.
@@ -70,14 +73,14 @@ class Store:
             return
         pupil = copy.copy(self.classifier).set_params(kind=kind)
         pupil._model = self._model
-        learnt = pupil.partial_fit(examples, labels, classes)._fitted
+        learnt = (pupil.ignore(examples) if labels is None else pupil.partial_fit(examples, labels, classes))._fitted
         if receipt:
             learnt = replace(learnt, receipts=(*learnt.receipts, receipt)[-_RECEIPTS:])
         self._take_up(learnt, model.write(learnt, self.path, sources, 0o666 if sources else 0o600), self.stamp)
 
     def _take_up(self, learnt: model.Model, digest: str, stamp: tuple[int, ...] | None) -> None:
-        _ = learnt.network.familiarity  # worked out now, so that no query has to wait for it
-        self._model = learnt
-        if self.is_boolean:
-            learnt = replace(learnt, labels=list(map(int, learnt.labels)))
-        self.classifier, self.hash, self._stamp = Classifier._around(learnt, self._n_jobs), digest, stamp
+        served = replace(learnt, labels=[int(label) if isinstance(label, bool) else label for label in learnt.labels])
+        classifier = Classifier._around(served, self._n_jobs)
+        if self._prepare:
+            self._prepare(classifier)
+        self._model, self.classifier, self.hash, self._stamp = learnt, classifier, digest, stamp

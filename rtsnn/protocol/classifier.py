@@ -71,7 +71,8 @@ class Teach(WithExamples, kw_only=True):
     """Answered once the lesson is on disk."""
 
     grant = "teach"
-    labels: Annotated[list[bool | int | _Text], Meta(max_length=MAX_EXAMPLES)]
+    labels: Annotated[list[bool | int | _Text], Meta(max_length=MAX_EXAMPLES)] | None
+    """None for recordings that hold none of the classes."""
     classes: Annotated[list[bool | int | _Text], Meta(max_length=MAX_EXAMPLES)] | None = None
     lesson: Annotated[str, Meta(min_length=1, max_length=64)] | None = None
     """Random. A lesson that is sent again with the same id is learnt once."""
@@ -99,12 +100,13 @@ class Description(Reply, kw_only=True):
     """The labels are false and true, which every reply gives as 0 and 1."""
 
 
-class ListenerSettings(Struct, kw_only=True, forbid_unknown_fields=True):
+class ListenerSettings(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
     """What opens a stream on a classifier daemon."""
 
     sample_rate: Positive
     channels: Annotated[int, Meta(ge=1)] = 1
     denoise: bool = False
+    sensitivity: Annotated[float, Meta(ge=0, le=1)] = 0.5
 
 
 CODEC = Codec(

@@ -1,5 +1,6 @@
 """The messages of a stream: numbered steps, checkpoints that the client holds, and subscriptions."""
 
+from heapq import merge
 from typing import Annotated
 
 from msgspec import Meta, Raw, Struct
@@ -95,10 +96,16 @@ class Result(Reply, kw_only=True):
     gap: int = 0
     events: list[Event] | None = None
     """From a listener, in place of samples."""
+    unknown: list[Event] | None = None
+    """Those with no label. They are apart, so that a client that expects a label never meets one."""
     model: str | None = None
     """The hash of the model that it heard them with."""
     inspection: Inspection | None = None
     checkpoint: Checkpoint | None = None
+
+    @property
+    def all_events(self) -> list[Event]:
+        return list(merge(self.events or (), self.unknown or (), key=lambda event: event.end))
 
 
 class Resync(Reply, kw_only=True):
@@ -113,7 +120,7 @@ class Subscribe(Request, kw_only=True):
     grant = "subscribe"
     name: Name
     inside: bool = False
-    """Also send the input, and the gates from time to time."""
+    """Also send the input, and the gates from time to time; of a listener, the events with no label."""
 
 
 class Publication(Reply, kw_only=True):
@@ -150,3 +157,8 @@ class Announced(Publication, kw_only=True):
     event: Event
     heard: int = 0
     """How many frames the listener had taken in by the end of the step that reported it."""
+
+    @property
+    def length(self) -> int:
+        """An event with no label is not counted, since not every subscriber gets it."""
+        return int(self.event.label is not None)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from rtsnn.errors import InputError
-from rtsnn.listener.warmup import warm_up
+from rtsnn.listener.warmup import prepare, warm_up
 from rtsnn.memory.classifier import Classifier
 from rtsnn.memory.examples import Examples
 from rtsnn.memory.lock import sole_teacher
@@ -40,7 +40,7 @@ class ClassifierService(Service):
         with ExitStack() as held:
             if not read_only:
                 held.enter_context(sole_teacher(model))
-            self._store = Store(model, n_jobs=workers)
+            self._store = Store(model, n_jobs=workers, prepare=prepare)
             self._held = held.pop_all()
         self._read_only = read_only
         self._turn = Lock()

@@ -35,7 +35,9 @@ class _HostedListener:
 
     def __init__(self, store: Store, settings: ListenerSettings) -> None:
         self._store = store
-        self._listener = Listener(store.classifier, settings.sample_rate, denoise=settings.denoise)
+        self._listener = Listener(
+            store.classifier, settings.sample_rate, denoise=settings.denoise, sensitivity=settings.sensitivity
+        )
         if settings.denoise:  # its kernel may have to compile, and this is a worker rather than the serving loop
             self._listener.process(np.zeros((1, settings.channels)))
             self._listener.reset()
@@ -48,11 +50,14 @@ class _HostedListener:
         listener.model, result = self._store.classifier, Result(model=self._store.hash)
         match step:
             case Chunk():
-                result.events = listener.process(step.samples.unpack())
+                events = listener.process(step.samples.unpack())
             case Flush():
-                result.events = listener.flush()
+                events = listener.flush()
             case Reset():
                 listener.reset()
+        if isinstance(step, Chunk | Flush):
+            result.events = [event for event in events if event.label is not None]
+            result.unknown = [event for event in events if event.label is None] or None
         return result
 
     def checkpoint(self) -> bytes:

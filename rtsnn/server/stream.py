@@ -99,9 +99,11 @@ class Stream:
         """What subscribers get of the latest result: its samples, or each of its events."""
         header: dict[str, Any] = {"name": self.name, "run": self._run, "sample_rate": self.blueprint.sample_rate}
         if result.samples is None:
-            events = result.events or []
-            numbered = enumerate(events, self.position.published - len(events))
-            return [Announced(**header, seq=seq, heard=self.position.frame, event=event) for seq, event in numbered]
+            seq, announced = self.position.published - len(result.events or ()), list[Publication]()
+            for event in result.all_events:
+                announced.append(Announced(**header, seq=seq, heard=self.position.frame, event=event))
+                seq += announced[-1].length
+            return announced
         message = Published(
             **header,
             seq=self.position.published - 1,

@@ -56,9 +56,8 @@ class Subscriptions:
             if self._total() >= limit:
                 raise BusyError(f"the daemon has its limit of {limit} subscriptions; raise limits.subscriptions")
         self._by_topic.setdefault(topic, {})[peer] = _Subscriber(caller)
-        if request.name not in self._latest:
-            return Done()
-        return Done(latest=Raw(encode(_as_seen(self._latest[request.name][0], request.inside))))
+        latest = request.name in self._latest and _as_seen(self._latest[request.name][0], request.inside)
+        return Done(latest=Raw(encode(latest))) if latest else Done()
 
     def keep(self, wanted: Callable[[bytes, str], bool]) -> None:
         """End each subscription unless `wanted(peer, caller)`."""
@@ -76,8 +75,7 @@ class Subscriptions:
         while self._latest_bytes > _LATEST_BYTES:
             self._forget(next(iter(self._latest)))
         for inside in False, True:
-            if subscribers := self._by_topic.get((message.name, inside)):
-                seen = _as_seen(message, inside)
+            if (subscribers := self._by_topic.get((message.name, inside))) and (seen := _as_seen(message, inside)):
                 payload = encode(seen)
                 for peer, subscriber in subscribers.items():
                     if held := subscriber.held:
@@ -116,8 +114,10 @@ class Subscriptions:
         return sum(map(len, self._by_topic.values()))
 
 
-def _as_seen(message: Publication, inside: bool) -> Publication:
-    return replace(message, input=None, gates=None) if isinstance(message, Published) and not inside else message
+def _as_seen(message: Publication, inside: bool) -> Publication | None:
+    if isinstance(message, Published):
+        return message if inside else replace(message, input=None, gates=None)
+    return message if inside or message.length else None
 
 
 def _weight(message: Publication) -> int:

@@ -44,12 +44,12 @@ def test_taught_events_are_reported_in_time_and_others_are_not(make, taught, unt
         assert arrival <= end + 0.3 * rate
 
 
-def test_a_state_is_reported_once_within_a_second_and_a_strange_one_never():
+def test_a_state_is_reported_once_within_a_second_and_a_strange_one_as_unknown():
     rng, order = np.random.default_rng(1), [*FAULTS, *FAULTS[-2::-1]]
     strange = np.sin(np.arange(8000.0))
     stream = np.concatenate([*(machine(label, rng, seconds=4) for label in order), strange, machine("healthy", rng)])
     events = hear(Listener(machine_model()), stream)
-    assert labels_of(events) == [*order, "healthy"]
+    assert labels_of(events) == [*order, None, "healthy"]
     assert all(0 < event.end - 8000 * number < 2000 for number, event in enumerate(events[:-1]))
 
 
@@ -114,13 +114,13 @@ def test_memory_does_not_grow_with_the_stream():
     assert len(listener.checkpoint()) <= size + 8
 
 
-@pytest.mark.parametrize("model", [call_model, machine_model])
+@pytest.mark.parametrize("model", [call_model, machine_model, made.word_model])
 def test_a_damaged_checkpoint_is_refused_or_harmless(model):
     listener, rng = Listener(model()), np.random.default_rng(0)
     listener.process(noise := rng.normal(size=6000))
     *head, hearing, tail = msgspec.msgpack.decode(listener.checkpoint())
     refused = 0
-    for word in [*range(2, 11), *rng.integers(len(hearing) // 8, size=6), -1]:
+    for word in [*range(2, 19), *rng.integers(len(hearing) // 8, size=6), -1]:
         for value in np.int64(-1), np.int64(0), np.int64(2**61), np.float64(1e308), np.float64(np.nan):
             words = np.frombuffer(hearing, np.int64).copy()
             words[word] = value.view(np.int64)
@@ -128,7 +128,7 @@ def test_a_damaged_checkpoint_is_refused_or_harmless(model):
                 listener.restore(msgspec.msgpack.encode([*head, words.tobytes(), tail]))
             except InputError:
                 refused += 1
-            assert listener.process(noise[:2000]) == []
+            assert set(labels_of(listener.process(noise[:2000]))) <= {None}
     assert refused > 30
 
 

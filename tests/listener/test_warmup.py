@@ -23,7 +23,8 @@ for examples in images, rows:
     model = Classifier().fit(from_the_wire(examples), np.arange(60) % 3)
     model.classify_many(from_the_wire(examples))
     model.recall(np.asfortranarray(examples[0]))
-for make, labels, rate in (made.gesture, made.GESTURES, 100), (made.gait, made.GAITS, 50):
+kinds = (made.gesture, made.GESTURES, 100), (made.gait, made.GAITS, 50), (made.machine, made.FAULTS, 2000)
+for make, labels, rate in *kinds, (made.word, ["saxio"], 16_000):
     clips, labels = made.clips(make, labels, rate=rate)
     listener = Listener(Classifier(sample_rate=rate).fit(list(map(from_the_wire, clips)), labels))
     listener.process(from_the_wire(np.concatenate(clips).astype(np.float32)))

@@ -8,7 +8,8 @@ import pytest
 
 from rtsnn import Classifier, EventSubscriber, InputError, Listener, RemoteClassifier, RemoteListener
 from tests.daemons import Daemon, wait_until
-from tests.recordings import CALLS, RATE, amid, call, call_model, clips, hear
+from tests.raw import Raw, chunk
+from tests.recordings import CALLS, RATE, amid, call, call_model, clips, hear, machine, machine_model
 
 STREAM, PLACES = amid(clips(call, ["up", "down", "high"], each=4, seed=1)[0])
 
@@ -64,6 +65,38 @@ def test_a_blank_daemon_learns_recordings_as_a_local_model_does():
             assert many == local.classify_many(queries * 9, sample_rate=16_000)
             assert remote.classify(lesson[0][0]) == local.classify(lesson[0][0])
             assert remote.recall(remote.recall(lesson[0][0]).spikes).label == "up"
+
+
+def test_a_daemon_keeps_what_it_is_told_to_ignore(daemon):
+    with RemoteListener(daemon.endpoint, sensitivity=1) as listener, RemoteClassifier(daemon.endpoint) as remote:
+        nearly = [clip[: len(clip) * 4 // 5] for clip in clips(call, ["up"], each=8, seed=2)[0]]
+        assert (
+            hear(listener, amid(nearly[5:])[0])
+            == hear(Listener(call_model(), sensitivity=1), amid(nearly[5:])[0])
+            != []
+        )
+        remote.ignore([amid(nearly[:5])[0]])
+        daemon.restart()
+        assert hear(listener, amid(nearly[5:])[0]) == []
+        assert remote.classes_.tolist() == ["down", "up"]
+
+
+def test_an_unknown_state_reaches_only_the_clients_that_expect_one(tmp_path):
+    machine_model().save(tmp_path / "machine")
+    healthy = machine("healthy", np.random.default_rng(1))
+    stream = np.r_[healthy, np.zeros(4000), healthy]
+    expected = hear(Listener(machine_model()), stream)
+    assert [event.label for event in expected] == ["healthy", None, "healthy"]
+    with Daemon("classifier", "--model", tmp_path / "machine") as daemon, Raw(daemon.endpoint) as old:
+        old.ask({"op": "subscribe", "name": "pump"})
+        with RemoteListener(daemon.endpoint, name="pump") as listener, EventSubscriber(daemon.endpoint, "pump") as new:
+            assert listener.process(stream) == expected
+            noticed = [new.receive(10) for _ in expected]
+        assert [(one.event, one.missed) for one in noticed] == [(event, 0) for event in expected]
+        announced = [old.receive() for _ in range(2)]
+        assert [(one["seq"], one["event"]["label"]) for one in announced] == [(0, "healthy"), (1, "healthy")]
+        result = old.ask(chunk(old.open(settings={"sample_rate": 2000}), 0, stream))
+        assert [event["label"] for event in result["events"]] == ["healthy", "healthy"]
 
 
 def test_a_remote_listener_needs_no_numba(daemon):

@@ -55,9 +55,11 @@ class Dataset:
     labels: np.ndarray
     notes: tuple[str, ...] = ()
     """What the reader decided that the user should know."""
+    is_one_recording: bool = False
+    """The examples are the successive parts of one."""
 
     def __getitem__(self, rows: np.ndarray) -> Self:
-        return replace(self, examples=self.examples[rows], labels=self.labels[rows])
+        return replace(self, examples=self.examples[rows], labels=self.labels[rows], is_one_recording=False)
 
     def __len__(self) -> int:
         return len(self.labels)

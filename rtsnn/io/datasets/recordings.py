@@ -131,7 +131,7 @@ def read_labelled_log(path: Path, wanted: Wanted) -> Dataset:
     changes = np.flatnonzero(labels[1:] != labels[:-1]) + 1
     clips = np.split(log.clips[0], changes * len(log.clips[0]) // len(labels))
     notes.append("each run of one label is a recording")
-    return Dataset(replace(log, clips=clips), labels[np.r_[0, changes]], tuple(notes))
+    return Dataset(replace(log, clips=clips), labels[np.r_[0, changes]], tuple(notes), is_one_recording=True)
 
 
 def _read(path: Path, wanted: Wanted) -> _Clip:

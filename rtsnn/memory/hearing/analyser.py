@@ -27,6 +27,7 @@ _SMALLEST_PEAK = 1e-140
 
 class _Plan(NamedTuple):
     hop: int
+    blank: float
     columns: int  # hops that eight windows cover
     taper: np.ndarray
     sources: np.ndarray  # for each sample of a window, where `_deal` leaves its vector
@@ -37,9 +38,9 @@ class _Plan(NamedTuple):
 
 
 class Analyser:
-    """Measures triangular bands, whose `corners` are in cycles a frame."""
+    """Measures triangular bands, whose `corners` are in cycles a frame. `blank` is the mean of no samples."""
 
-    def __init__(self, window: int, hop: int, corners: np.ndarray, channels: int) -> None:
+    def __init__(self, window: int, hop: int, corners: np.ndarray, channels: int, blank: float = 0) -> None:
         self.window, self.hop, self.channels = window, hop, channels
         self.powers = channels * (len(corners) - 2)
         self.width = self.powers + channels + SUMMARIES
@@ -48,6 +49,7 @@ class Analyser:
         rise = np.interp(bins, corners, np.arange(len(corners))) - (np.searchsorted(corners, bins, "right") - 1)
         self._plan = _Plan(
             hop,
+            float(blank),
             columns,
             (taper / taper.sum()).astype(np.float32),
             (frames % hop * columns + frames // hop).astype(np.uint32),
@@ -89,7 +91,7 @@ def _measure(samples: np.ndarray, plan: _Plan, points: np.ndarray, slices: np.nd
                 row, mean = slices[first + lane], results[WIDTH * bands + lane]
                 for band in range(bands):
                     row.flat[channel * bands + band] = results.flat[WIDTH * band + lane] * unit**2
-                row[channels * bands + channel] = 0 if np.isnan(mean) else origin + mean * unit
+                row[channels * bands + channel] = plan.blank if np.isnan(mean) else origin + mean * unit
         summarise(slices[first : first + count], channels * bands)
 
 

@@ -23,7 +23,7 @@ from rtsnn.memory.hearing.view import view, view_rows
 _PAUSE_S, _SHORTEST_PAUSE, _USUAL_PAUSE = 0.18, 4, 24  # the last two in slices
 _APART = 90  # slices of quiet that part two examples in one clip
 _WEAKEST_EXAMPLE = 10**-1.2  # of the energy of the strongest in its clip
-_SHORTEST_SPAN = 400
+_SHORTEST_SPAN, _PART = 400, 96  # slices
 _USUAL_SPREAD, _LEAST_SPREAD, _TOLERANCE = 0.3, 0.2, 0.79
 _TIME_ZONES = (4, 1, 8)  # the first is usual; fewer forgive more in timing
 _MOST_BAND_ZONES = 24
@@ -59,6 +59,13 @@ class EventEncoder(RecordingEncoder, frozen=True, tag="events"):
 
     def traces_in(self, clip: np.ndarray) -> np.ndarray:
         return np.array(self._pictures(clip, _WEAKEST_EXAMPLE))
+
+    def strangers_in(self, clip: np.ndarray) -> np.ndarray:
+        """Each burst, and overlapping parts of a long one, in whose picture a word would be too small to match."""
+        slices, found = self._heard(clip)
+        bursts = [slices[found.fringed(a, b, self.pause)] for a, b in found.in_clip(slices, self.pause)]
+        parts = [burst[at : at + 2 * _PART] for burst in bursts for at in range(0, len(burst) - _PART, _PART)]
+        return np.array([paint(event, found.background, self.signed) for event in bursts + parts])
 
     def with_sway(self, slices: np.ndarray, resting: np.ndarray) -> np.ndarray:
         """Count each mean's distance from its `resting` value as power in the lowest band, or a slow push has none."""
@@ -106,15 +113,18 @@ class EventEncoder(RecordingEncoder, frozen=True, tag="events"):
         require(1 <= self.pause <= self.span and 1 <= self.time_zones <= max(_TIME_ZONES), "pause or zones")
         detectors.check(self.weights)
 
-    def _pictures(self, clip: np.ndarray, weakest: float) -> list[np.ndarray]:
+    def _heard(self, clip: np.ndarray) -> tuple[np.ndarray, Activity]:
         # Windows slide onto the clip and off it, as they would in a stream.
-        margin, powers = self.bands.window * 3 // 4, self.bands.powers
+        margin = self.bands.window * 3 // 4
         slices = self.bands.slices(np.concatenate([clip[:1].repeat(margin, 0), clip, clip[-1:].repeat(margin, 0)]))
         if self.signed:
             slices = self.with_sway(slices, slices[[0, -1]])
-        found = Activity(len(slices), powers)
+        return slices, Activity(len(slices), self.bands.powers)
+
+    def _pictures(self, clip: np.ndarray, weakest: float) -> list[np.ndarray]:
+        slices, found = self._heard(clip)
         events = [slices[found.fringed(start, stop, _USUAL_PAUSE)] for start, stop in found.in_clip(slices, _APART)]
-        energies = [event[:, :powers].sum() for event in events]
+        energies = [event[:, : self.bands.powers].sum() for event in events]
         least = weakest * max(energies)
         strong = (event for event, energy in zip(events, energies, strict=True) if energy >= least)
         return [paint(event, found.background, self.signed) for event in strong]

@@ -52,7 +52,7 @@ class StateEncoder(RecordingEncoder, frozen=True, tag="states"):
         starts = np.linspace(0, spare, min(1 + 2 * spare // self.span, _MOST_PIECES)).astype(int)
         return np.array([self.summary(slices[start : start + self.span]) for start in starts])
 
-    def summary(self, slices: np.ndarray) -> np.ndarray:
+    def summary(self, slices: np.ndarray, pace: float = 1) -> np.ndarray:
         """The trace of one stretch of slices."""
         trace = np.empty(self.rows.shape)
         _sum_up(slices, self.bands.powers, self.signed, np.zeros(slices.shape[1]), np.empty(len(slices)), trace)

@@ -4,23 +4,28 @@ import numpy as np
 
 from rtsnn.memory.hearing.analyser import FAINTEST
 from rtsnn.memory.hearing.bands import Bands
+from rtsnn.memory.hearing.encoder import RecordingEncoder
 from rtsnn.memory.hearing.events import EventEncoder
 from rtsnn.memory.hearing.series import column_quantiles
 from rtsnn.memory.hearing.states import StateEncoder
 from rtsnn.memory.recordings import Kind, Recordings
+from rtsnn.memory.waves.encoder import LONGEST, WaveEncoder
 
-_SURVEYED_CLIPS, _SURVEYED_WINDOWS = 60, 1000
+_SHORT_FRAMES, _SOUND_HZ = 512, 2000  # in a longer clip at a higher rate, the waveform itself seldom repeats
+_SURVEYED_CLIPS, _SURVEYED_WAVES, _SURVEYED_WINDOWS = 60, 16, 1000
 _SPAN_S, _SHORTEST_SPAN, _USUAL_SPAN = 0.25, 10, 32  # the last two in slices
 _STEADY_DB = 6.5
 _BROAD_BANDS, _COURSE_POINTS = 3, 16
 _SIGNED_SHARE = 0.1  # of the power
 
 
-def encoder_for(recordings: Recordings, targets: np.ndarray, kind: Kind | None) -> EventEncoder | StateEncoder:
+def encoder_for(recordings: Recordings, targets: np.ndarray, kind: Kind | None) -> RecordingEncoder:
     """Unless `kind` says, clips are of states if most of them are steady from start to end."""
     clips, rate = recordings.clips, recordings.sample_rate
-    bands = Bands.for_clips(clips, rate, events=False)
-    sample = np.argsort(targets, kind="stable")[:: -(-len(clips) // _SURVEYED_CLIPS)]
+    frames = np.median([len(clip) for clip in clips])
+    waves = frames <= _SHORT_FRAMES or (rate < _SOUND_HZ and frames <= LONGEST)
+    sample = np.argsort(targets, kind="stable")[:: -(-len(clips) // (_SURVEYED_WAVES if waves else _SURVEYED_CLIPS))]
+    bands = Bands.for_clips([clips[row] for row in sample] if waves else clips, rate, events=False)
     surveyed = [bands.slices(clips[row][: _SURVEYED_WINDOWS * bands.window]) for row in sample]
     powers = [slices[:, : bands.powers] for slices in surveyed]
     means = [bands.means(slices) for slices in surveyed]
@@ -30,6 +35,8 @@ def encoder_for(recordings: Recordings, targets: np.ndarray, kind: Kind | None) 
     spans = [span for span in (shortest, 2 * shortest) if _are_steady(powers, bands.channels, span)]
     if kind is None:
         kind = "states" if spans and not (moving and _keep_in_step(means, targets[sample])) else "events"
+    if waves or (moving and rate < _SOUND_HZ):
+        return WaveEncoder.for_clips(clips, rate, kind, int(targets.max()) + 1)
     if kind == "events":
         return EventEncoder.for_clips(clips, rate, moving)
     # A rhythm slower than the span needs a longer one, but a listener should hear as much at once as a clip held.

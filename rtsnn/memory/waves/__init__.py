@@ -1,0 +1,1 @@
+"""Motion and other short waveforms, whose shape matters as much as their spectrum."""

@@ -1,0 +1,1 @@
+"""What makes `rtsnn/listener/phones.npy`."""
