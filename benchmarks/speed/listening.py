@@ -34,7 +34,7 @@ def feed(listener: Listener | RemoteListener, samples: np.ndarray, frames: int) 
 def measure(name: str, model: Classifier, samples: np.ndarray, rate: int, folder: Path) -> None:
     samples, step = samples.astype(np.float32), rate // 50
     model.save(path := folder / "model.rtsnn")
-    soundfile.write(folder / "long.wav", np.tile(samples, 10), rate, "FLOAT")
+    soundfile.write(folder / "long.wav", np.concatenate([samples] * 10), rate, "FLOAT")
     command = [sys.executable, "-m", "rtsnn", "listen", folder / "long.wav", "--model", path]
     with Daemon("classifier", "--model", path) as daemon, RemoteListener(daemon.endpoint, rate) as remote:
         listeners = Listener(model, rate), remote

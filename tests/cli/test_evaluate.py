@@ -86,6 +86,11 @@ def test_bad_annotations_are_refused_by_line(rtsnn, recording, text, complaint):
     assert complaint in rtsnn("evaluate m long.wav --annotations marks", fails=True)
 
 
+def test_a_header_may_put_the_columns_in_another_order(rtsnn, recording):
+    Path("marks").write_text("Label,note,End (s),Start (s)\nUP,the first,1.5,1\n")
+    assert "heard (1 of 1)" in rtsnn("evaluate m long.wav --annotations marks")
+
+
 def test_a_recording_with_nothing_marked_gives_false_events_alone(rtsnn, recording):
     Path("marks").touch()
     assert "false events: 4, or" in rtsnn("evaluate m long.wav --annotations marks")
