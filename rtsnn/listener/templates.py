@@ -81,11 +81,11 @@ def _planned(network: Network, pace: float) -> Plan | None:
     if encoder.bands.hop_s > _SLOWEST_HOP_S or encoder.bands.sample_rate < _SPEECH_HZ:
         return None
     hear = partial(spoken, Phones(encoder.bands), encoder.bands)
-    words = {}
-    for target, traces in enumerate(sampled):
-        examples = [*map(hear, traces)]
-        if are_words(examples) and _SHORTEST_WORD <= np.median([*map(len, examples)]) <= _LONGEST_WORD:
-            words[target] = examples
+    words = {target: heard for target, traces in enumerate(sampled) if are_words(heard := [*map(hear, traces)])}
+    steps = {target: np.median([*map(len, examples)]) for target, examples in words.items()}
+    # A short template would also fit the words that are too short for one of their own, which bursts tell apart better.
+    shortest = _AMPLE if min(steps.values(), default=0) < _SHORTEST_WORD else _SHORTEST_WORD
+    words = {target: examples for target, examples in words.items() if shortest <= steps[target] <= _LONGEST_WORD}
     strangers = [hear(picture) for picture in network.strangers if words]
     return _chosen(partial(Phones, encoder.bands), words, strangers, _WORDS)
 
