@@ -44,7 +44,7 @@ class Tolerance(NamedTuple):
         return min(self.least + self.slope * spread, self.most) * min(steps / _AMPLE, 1)
 
 
-_WORDS, _MOVEMENTS = Tolerance(0.28, 0.25, 0.325, 0.4, 0.13), Tolerance(0.13, 1.1, 0.36, 0.72, 1)
+_WORDS, _MOVEMENTS = Tolerance(0.15, 0.9, 0.325, 0.4, 0.13), Tolerance(0.13, 1.1, 0.36, 0.72, 1)
 
 
 class Plan(NamedTuple):
