@@ -21,7 +21,7 @@ from rtsnn.memory.network import Network
 from rtsnn.memory.waves.encoder import WaveEncoder, movements
 
 _IN_A_CROWD, _LOST = 0.72, 1.3  # of a limit: for a burst amid others, and for a state to have clearly ended
-_BAND_STATES, _WAVE_STATES = (2, 3, 0.8), (4, 2, 1)  # looks a span, looks in a row for a change, and a share of a limit
+_BAND_STATES, _WAVE_STATES = (2, 3, 0.8), (4, 2, 1.0)  # looks a span, looks in a row for a change, a share of a limit
 _LAPSE, _HASTE = 6, 3  # spans of no known state before that is reported, and how much sooner once it is `_LOST`
 _SURE, _LIKELY = 0.7, 0.5  # the probability for a change of state or a widened limit, and for a movement
 _WAIT, _OVERLAP, _PROMISE = 2, 3, 0.7  # steps after a match, and that two may share; of its gain, for a longer one

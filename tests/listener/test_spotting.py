@@ -144,7 +144,7 @@ def test_a_dead_sensor_or_an_untaught_state_is_unknown_until_a_known_one_returns
 
 def test_a_stuck_sensor_is_not_taken_for_a_still_one():
     rng = np.random.default_rng(0)
-    still, walk = [0, 0, 9.81] + rng.normal(0, 0.01, (1200, 3)), gait("running", rng, seconds=12)
+    still, walk = rng.normal([0, 0, 9.81], 0.01, (1200, 3)), gait("running", rng, seconds=12)
     model = Classifier(sample_rate=50).fit([still[:600], walk], ["still", "running"])
     assert labels_of(hear(Listener(model), np.r_[still[600:], still[-1:].repeat(600, 0)])) == ["still", None]
 
