@@ -17,6 +17,7 @@ def main() -> None:
         "audio": data,
         "denoiser_matrix": [],
         "daemon": [],
+        "monitor": [],
         "classifier": [*data, "--nest-python", args.nest_python],
         "classifier_matrix": data,
         "listening": data,

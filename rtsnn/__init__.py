@@ -1,4 +1,4 @@
-"""A real-time spiking signal processor: a denoiser and a classifier, in process or behind a daemon."""
+"""A real-time spiking signal processor: a denoiser, a classifier and a monitor, in process or behind a daemon."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -10,16 +10,19 @@ if TYPE_CHECKING:
     from rtsnn.client.classifier import RemoteClassifier
     from rtsnn.client.denoiser import RemoteDenoiser
     from rtsnn.client.listener import RemoteListener
+    from rtsnn.client.monitor import RemoteMonitor
     from rtsnn.client.subscriber import EventSubscriber, Subscriber
     from rtsnn.fhn.denoiser import Denoiser, denoise
     from rtsnn.listener.listener import Listener
     from rtsnn.memory.classifier import Classifier
+    from rtsnn.monitor.monitor import Monitor
     from rtsnn.protocol.errors import DaemonError, RestartWarning
     from rtsnn.recollection import Recollection
     from rtsnn.report import ChannelReport
-    from rtsnn.results import Event, Match
+    from rtsnn.results import Alarm, Event, Match
 
 __all__ = [
+    "Alarm",
     "AsyncRemoteDenoiser",
     "ChannelReport",
     "Classifier",
@@ -30,10 +33,12 @@ __all__ = [
     "InputError",
     "Listener",
     "Match",
+    "Monitor",
     "Recollection",
     "RemoteClassifier",
     "RemoteDenoiser",
     "RemoteListener",
+    "RemoteMonitor",
     "RestartWarning",
     "RtsnnError",
     "Subscriber",
@@ -42,6 +47,7 @@ __all__ = [
 
 # Loaded on first use, so that clients and `rtsnn --help` never pay for Numba.
 _HOMES = {
+    "Alarm": "rtsnn.results",
     "AsyncRemoteDenoiser": "rtsnn.client.aio",
     "ChannelReport": "rtsnn.report",
     "Classifier": "rtsnn.memory.classifier",
@@ -51,10 +57,12 @@ _HOMES = {
     "EventSubscriber": "rtsnn.client.subscriber",
     "Listener": "rtsnn.listener.listener",
     "Match": "rtsnn.results",
+    "Monitor": "rtsnn.monitor.monitor",
     "Recollection": "rtsnn.recollection",
     "RemoteClassifier": "rtsnn.client.classifier",
     "RemoteDenoiser": "rtsnn.client.denoiser",
     "RemoteListener": "rtsnn.client.listener",
+    "RemoteMonitor": "rtsnn.client.monitor",
     "RestartWarning": "rtsnn.protocol.errors",
     "Subscriber": "rtsnn.client.subscriber",
     "denoise": "rtsnn.fhn.denoiser",

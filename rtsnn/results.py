@@ -1,4 +1,4 @@
-"""What a classifier answers, local or remote. No Numba here."""
+"""What a classifier or a monitor answers, local or remote. No Numba here."""
 
 from dataclasses import dataclass
 
@@ -30,3 +30,18 @@ class Event:
     """Its first frame, counted from the start of the stream."""
     end: int
     """The frame after its last. A state goes on, and this is where it was confirmed."""
+
+
+@dataclass(frozen=True)
+class Alarm:
+    """A channel that has stopped being normal. It is told once when it is raised, and once more when it clears."""
+
+    start: int
+    """About where the trouble began, in frames from the start of the stream."""
+    end: int | None
+    """None when it is raised; then the frame from which the channel was normal again."""
+    score: float
+    """The highest novelty so far, where 1 raises an alarm."""
+    channel: int
+    """Counted from 0."""
+    reason: str

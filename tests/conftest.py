@@ -5,6 +5,7 @@ import pytest
 
 from rtsnn.fhn import denoiser
 from rtsnn.listener import warmup
+from rtsnn.monitor import monitor
 
 # A shell starts background jobs with Ctrl-C ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -15,6 +16,7 @@ def compiled_kernels():
     """Compile once, so that no test waits for it or sees a command announce it."""
     denoiser.warm_up()
     warmup.warm_up()
+    monitor.warm_up()
 
 
 @pytest.hookimpl(wrapper=True)

@@ -16,6 +16,7 @@ from PIL import Image, ImageDraw
 from rtsnn.cli.main import parse
 from rtsnn.demo.sounds import RATE, SOUNDS
 from tests.daemons import Daemon
+from tests.machines import pump
 
 ROOT = Path(__file__).parents[1]
 PAGES = pytest.mark.parametrize(
@@ -62,6 +63,7 @@ def write_inputs(folder):
         for n in range(5)
     }
     talk = np.concatenate([np.pad(clip, RATE // 2) for clip in list(clips.values())[::5]])
+    clips |= {"healthy": 0.3 * pump(2), "today": 0.3 * pump(2, seed=2)}
     for name, samples in (clips | {"talk": talk, "meeting": talk}).items():
         soundfile.write(folder / f"{name}.wav", 0.2 * samples + random.normal(0, 0.002, len(samples)), RATE)
 

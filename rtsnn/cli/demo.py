@@ -5,8 +5,9 @@ import tempfile
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from rtsnn.demo import sensors, sounds
+from rtsnn.demo import pump, sensors, sounds
 from rtsnn.demo.daemons import await_ready, endpoint, starting
+from rtsnn.results import Alarm
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -28,7 +29,9 @@ def run(args: Namespace) -> None:
             await_ready(classifier)
             hearing = sounds.run_chain(endpoint("denoiser", folder), endpoint("classifier", folder))
             _print_hearing(hearing)
-    draw(args.out / "demo.png", trials, hearing)
+            watched = pump.watch(endpoint("classifier", folder))
+            _print_alarms(watched.alarms)
+    draw(args.out / "demo.png", trials, hearing, watched)
     print(f"\nThe picture is {args.out / 'demo.png'}")
 
 
@@ -38,6 +41,12 @@ def _print_trials(trials: list[sensors.Trial]) -> None:
     for trial in trials:
         sent, cleaned = trial.snr(trial.noisy), trial.snr(trial.cleaned)
         print(f"{trial.name:24}{sent:7.1f}{trial.best_low_pass_snr():10.1f}{cleaned:8.1f}")
+
+
+def _print_alarms(alarms: list[Alarm]) -> None:
+    print(f"\nThe monitor learnt {pump.LEARNT_S} s of a healthy pump, whose bearing began to ring at {pump.FAULT_S} s.")
+    for alarm in alarms:
+        print(f"Alarm from {alarm.start / pump.RATE:.2f} s: {alarm.reason}.")
 
 
 def _print_hearing(hearing: sounds.Hearing) -> None:

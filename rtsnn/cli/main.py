@@ -25,9 +25,10 @@ COMMANDS = {
     "classify": "label files with a model or a daemon",
     "teach": "add examples to a model or a running daemon",
     "listen": "print the events in a file, a pipe, the microphone or a stream",
+    "monitor": "learn what is normal, and print an alarm when a signal stops being so",
     "serve": "run a daemon in the foreground",
     "status": "show a daemon's streams, load and latency",
-    "watch": "show a running stream live: input, output, gates and events",
+    "watch": "show a running stream live: input, output, gates, events and alarms",
     "keygen": "make a CURVE key pair",
     "install-units": "install the systemd units and their configuration",
 }
@@ -50,7 +51,7 @@ def parse(words: Sequence[str]) -> tuple[ModuleType, argparse.Namespace]:
 
 
 def _parse_without_command(words: Sequence[str]) -> NoReturn:
-    parser = _Parser(prog="rtsnn", description="A real-time spiking denoiser and classifier.")
+    parser = _Parser(prog="rtsnn", description="A real-time spiking denoiser, classifier and monitor.")
     parser.add_argument("--version", action="store_true", help="show the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
     for name, summary in COMMANDS.items():

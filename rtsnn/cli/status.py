@@ -59,6 +59,7 @@ def _as_text(endpoint: str, report: Report) -> str:
         ("drops", _tally(counts, "gap_frames", "subscriber_drops", "stalled_replies", "expired_streams")),
         ("senders", _tally(counts, "repeated_chunks", "clock_jumps")),
         *([("model", report.model or "none yet")] if report.service == "classifier" else []),
+        *([("alarms", _tally(counts, "alarms_raised", "alarms_cleared"))] if counts.get("alarms_raised") else []),
         *((name, printable(value)) for name, value in report.details.items() if value is not None),
         *(
             ("stream", f"{one.name}: {one.frames:,} frames, {one.subscribers} subscribers, idle {one.idle_s:.1f} s")

@@ -24,7 +24,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--seconds", type=float, default=math.inf, metavar="S", help="stop by itself (default: Ctrl-C)")
     parser.add_argument("--connect", metavar="EP", help="the denoiser daemon (default: the usual one)")
     parser.add_argument(
-        "--classifier", metavar="EP", help="the daemon whose listener has this name (default: the usual, if running)"
+        "--classifier",
+        metavar="EP",
+        help="the daemon whose listener or monitor has this name (default: the usual, if running)",
     )
     add_timeout_argument(parser)
 
@@ -34,25 +36,33 @@ def run(args: Namespace) -> None:
 
     if not args.span_s > 0:
         raise InputError(f"--span-s must be above 0, not {args.span_s:g}")
-    scope = Scope(args.name or _only_stream(args), args.span_s)
+    given = {"denoiser": args.connect, "classifier": args.classifier}
+    daemons = {service: at for service, at in given.items() if at or not is_absent(find_daemon(service))}
+    daemons = daemons or {"denoiser": None}  # to be told that it is not running
+    scope = Scope(args.name or _only_stream(daemons, args.timeout_s), args.span_s)
     with ExitStack() as stack, suppress(KeyboardInterrupt):
-        chunks = stack.enter_context(Subscriber(args.connect, scope.name, inside=True, timeout_s=args.timeout_s))
-        events = None
-        if args.classifier or not is_absent(find_daemon("classifier")):
+        chunks = events = None
+        if "denoiser" in daemons:
+            chunks = stack.enter_context(Subscriber(args.connect, scope.name, inside=True, timeout_s=args.timeout_s))
+        if "classifier" in daemons:
             events = stack.enter_context(EventSubscriber(args.classifier, scope.name, timeout_s=args.timeout_s))
         screen, end = stack.enter_context(Live(auto_refresh=False)), time.monotonic() + args.seconds
         while time.monotonic() < end:
             redraw = time.monotonic() + _REDRAW_S
-            while (left := redraw - time.monotonic()) > 0 and (heard := chunks.receive(left)):
+            while chunks and (left := redraw - time.monotonic()) > 0 and (heard := chunks.receive(left)):
                 _show(scope, heard, args.channel)
+            time.sleep(0 if chunks else _REDRAW_S)
             while events and (noticed := events.receive(0)):
-                scope.mark(noticed.event)
+                scope.mark(noticed.event, noticed.sample_rate)
             screen.update(scope.render(*screen.console.size), refresh=True)
 
 
-def _only_stream(args: Namespace) -> str:
-    with Connection(args.connect, "denoiser", timeout_s=args.timeout_s) as connection:
-        names = [stream.name for stream in connection.call(Status(), Report).named]
+def _only_stream(daemons: dict[str, str | None], timeout_s: float | None) -> str:
+    """The denoiser's, if it has any."""
+    for service, endpoint in daemons.items():
+        with Connection(endpoint, service, timeout_s=timeout_s) as connection:
+            if names := [stream.name for stream in connection.call(Status(), Report).named]:
+                break
     if not names:
         raise InputError(
             "the daemon has no named stream; send one with --connect --name NAME, or give a name to wait for"

@@ -60,14 +60,24 @@ Mark = tuple[Log, int, int]
 class SenderStream:
     """`delays_samples` says that the output lags the input by the stream's latency, as a denoiser's does."""
 
-    def __init__(self, connection: Connection, settings: Any, name: str | None, *, delays_samples: bool) -> None:
+    def __init__(
+        self,
+        connection: Connection,
+        settings: Any,
+        name: str | None,
+        *,
+        delays_samples: bool,
+        model: bytes | None = None,
+    ) -> None:
         self.connection = connection
         self.restarts = 0
         try:
             msgspec.convert(name, Name | None)
         except msgspec.ValidationError:
             raise InputError(f"a stream's name has 1 to 64 letters, digits and . : / _ -, unlike {name!r}") from None
-        self._opening = Open(stream=secrets.token_hex(16), settings=msgspec.Raw(encode(settings)), name=name)
+        self._opening = Open(
+            stream=secrets.token_hex(16), settings=msgspec.Raw(encode(settings)), name=name, model=model
+        )
         self._delays_samples, self._pid = delays_samples, os.getpid()
         self._log = Log()
         self._abandoned: Checkpoint | None = None  # the last one that a daemon could not use
@@ -152,15 +162,22 @@ class SenderStream:
 
     def restore(self, state: bytes) -> None:
         """Go on from a processor's `state`, or raise and stay as before."""
-        checkpoint = Checkpoint(self.checkpoint().position, state)
+        self._reopen(self._opening, Checkpoint(self.checkpoint().position, state))
+
+    def change(self, settings: Any, model: bytes) -> None:
+        """Go on with other settings and another model, or raise and stay as before."""
+        checkpoint = self.checkpoint()
+        self._reopen(replace(self._opening, settings=msgspec.Raw(encode(settings)), model=model), checkpoint)
+
+    def _reopen(self, opening: Open, checkpoint: Checkpoint) -> None:
         try:
-            opened = self.connection.call(replace(self._opening, checkpoint=checkpoint), Opened)
+            opened = self.connection.call(replace(opening, checkpoint=checkpoint), Opened)
             if opened.afresh:
                 raise InputError(f"the checkpoint is from another version of rtsnn; {START_AFRESH}")
         except BaseException:
             self.roll_back(self.mark())
             raise
-        self._log = Log(checkpoint, self._log.first)
+        self._opening, self._log = opening, Log(checkpoint, self._log.first)
         self._go_on(opened)
 
     def close(self) -> None:

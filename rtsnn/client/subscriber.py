@@ -15,7 +15,7 @@ from rtsnn.protocol.arrays import Array
 from rtsnn.protocol.keys import KeySource
 from rtsnn.protocol.messages import Done
 from rtsnn.protocol.streams import Announced, Publication, Published, Subscribe
-from rtsnn.results import Event
+from rtsnn.results import Alarm, Event
 
 _RENEW_S = 0.25  # a restarted daemon knows nothing of its subscribers
 
@@ -41,9 +41,9 @@ class Heard(NamedTuple):
 
 
 class Noticed(NamedTuple):
-    """One event of a named listener."""
+    """One event of a named listener, or one alarm of a named monitor."""
 
-    event: Event
+    event: Event | Alarm
     sample_rate: float
     number: int
     """How many labelled events the listener reported before this one."""
@@ -158,7 +158,7 @@ class Subscriber(_Subscription[Heard]):
 
 
 class EventSubscriber(_Subscription[Noticed]):
-    """Iterate over the events of the classifier's listener called `name`, which need not exist yet."""
+    """Iterate over the events of the listener, or alarms of the monitor, called `name`, which need not exist yet."""
 
     _service, _always_inside = "classifier", True
 

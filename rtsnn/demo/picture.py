@@ -5,18 +5,22 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 
-from rtsnn.demo import sensors, sounds
+from rtsnn.demo import pump, sensors, sounds
 from rtsnn.plots.figures import ACCENT, AFTER, BEFORE, picture
+from rtsnn.plots.monitor import Traced, draw_score, draw_signal
 
 _TRUTH = "#222222"
 
 
-def draw(path: Path, trials: list[sensors.Trial], hearing: sounds.Hearing) -> None:
-    with picture(path, 12, 10) as figure:
-        rows = figure.subplots(len(trials) + 1, 2, sharex="row", sharey="row")
+def draw(path: Path, trials: list[sensors.Trial], hearing: sounds.Hearing, watched: Traced) -> None:
+    with picture(path, 12, 11.5) as figure:
+        rows = figure.subplots(len(trials) + 2, 2, sharex="row")
+        for left, right in rows[:-1]:
+            right.sharey(left)
         for trial, (left, right) in zip(trials, rows, strict=False):
             _draw_trial(trial, left, right)
-        _draw_hearing(hearing, *rows[-1])
+        _draw_hearing(hearing, *rows[-2])
+        _draw_pump(watched, *rows[-1])
         figure.suptitle("Noisy signals through the rtsnn daemons, with nothing tuned", x=0.01, ha="left", size=13)
         legend = figure.legend(
             [rows[0, 0].lines[0], *rows[0, 1].lines],
@@ -52,3 +56,10 @@ def _draw_hearing(hearing: sounds.Hearing, left: Axes, right: Axes) -> None:
         axes.set(xlabel="seconds", xlim=(0, time[-1]), ylim=(-1.1 * top, 1.7 * top))
     left.set_title("Sounds in noise, and what was played")
     right.set_title(f"Cleaned, and what the classifier heard after {sounds.EXAMPLES} examples of each")
+
+
+def _draw_pump(watched: Traced, left: Axes, right: Axes) -> None:
+    draw_signal(left, watched, 0, pump.RATE)
+    draw_score(right, watched, pump.RATE)
+    left.set(title=f"A pump whose bearing rings from {pump.FAULT_S} s", xlabel="seconds")
+    right.set(title="The monitor's score; an alarm is raised at 1", xlabel="seconds")

@@ -1,4 +1,4 @@
-"""A running stream drawn in the terminal: input, output, gates and events."""
+"""A running stream drawn in the terminal: input, output, gates, events and alarms."""
 
 from collections import deque
 
@@ -7,11 +7,11 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from rtsnn.printing import printable
-from rtsnn.results import Event
+from rtsnn.results import Alarm, Event
 
 MAX_FRAMES = 2**20
 _MARGIN = 11  # columns for the axis labels
-_OTHER_ROWS = 11
+_OTHER_ROWS, _ALARMS_SHOWN = 11, 8
 _BRAILLE = np.array([[0x01, 0x08], [0x02, 0x10], [0x04, 0x20], [0x40, 0x80]])  # each dot's bit, by row and column
 _BARS = "·▁▂▃▄▅▆▇█"
 
@@ -26,6 +26,7 @@ class Scope:
         self._pairs: deque[np.ndarray] = deque()
         self._kept = 0
         self._events: deque[tuple[int, Event]] = deque(maxlen=100)
+        self._alarms: dict[tuple[int, int], str] = {}
 
     def add(self, raw: np.ndarray, cleaned: np.ndarray, sample_rate: float, lost: int) -> None:
         """Take a chunk that follows `lost` frames, which are drawn as a gap."""
@@ -36,13 +37,19 @@ class Scope:
         while self._kept - len(self._pairs[0]) >= self._span:
             self._kept -= len(self._pairs.popleft())
 
-    def mark(self, event: Event) -> None:
-        self._events.append((self.frames, event))
+    def mark(self, event: Event | Alarm, sample_rate: float = 1) -> None:
+        if isinstance(event, Event):
+            self._events.append((self.frames, event))
+            return
+        state = "ALARM" if event.end is None else f"ended at {event.end / sample_rate:.2f} s"
+        text = f"{event.start / sample_rate:.2f} s, channel {event.channel + 1}: {printable(event.reason)}: {state}"
+        self._alarms = dict([*(self._alarms | {(event.channel, event.start): text}).items()][-_ALARMS_SHOWN:])
 
     def render(self, width: int, height: int) -> RenderableType:
+        alarms = [Text(text, "bold red" if text.endswith("ALARM") else "dim") for text in self._alarms.values()]
         if not self._kept:
-            return Text(f"Waiting for a stream named {self.name} ...")
-        columns, rows = max(width - _MARGIN - 1, 10), max((height - _OTHER_ROWS) // 2, 2)
+            return Group(Text(self.name if alarms else f"Waiting for a stream named {self.name} ..."), *alarms)
+        columns, rows = max(width - _MARGIN - 1, 10), max((height - _OTHER_ROWS - len(alarms)) // 2, 2)
         pairs = np.concatenate([np.full((max(self._span - self._kept, 0), 2), np.nan), *self._pairs])[-self._span :]
         pairs[np.isinf(pairs)] = np.nan
         low, high = np.nan_to_num([np.fmin.reduce(pairs, axis=None), np.fmax.reduce(pairs, axis=None)])
@@ -56,7 +63,7 @@ class Scope:
                 lines.append(Text.assemble(f"{label:>{_MARGIN}}│", (dots, style)))
         ago = f"{self._span / self.sample_rate:.3g} s ago"
         lines.append(Text(f"{'':{_MARGIN}} {ago}{'now':>{max(columns - len(ago), 0)}}", "dim"))
-        lines += [Text(), *self._event_lines(columns), Text(), *self._gate_lines()]
+        lines += [Text(), *self._event_lines(columns), Text(), *self._gate_lines(), *alarms]
         for line in lines:
             line.no_wrap, line.overflow = True, "crop"
         return Group(*lines)

@@ -109,6 +109,14 @@ class ListenerSettings(Struct, kw_only=True, forbid_unknown_fields=True, omit_de
     sensitivity: Annotated[float, Meta(ge=0, le=1)] = 0.5
 
 
+class MonitorSettings(Struct, kw_only=True, forbid_unknown_fields=True):
+    """What opens a stream that comes with a model."""
+
+    sample_rate: Positive
+    channels: Annotated[int, Meta(ge=1)] = 1
+    sensitivity: Annotated[float, Meta(ge=0, le=1)] = 0.5
+
+
 CODEC = Codec(
     requests=[Predict, Weigh, Classify, Recall, Teach, Reload, Describe],
     replies=[Predicted, Weighed, Classified, Recalled, Description],

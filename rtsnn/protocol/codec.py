@@ -17,7 +17,7 @@ _REQUESTS = (
 )
 _REPLIES = (
     *(messages.Welcome, messages.Pong, messages.Report, messages.Done, messages.Refused),
-    *(streams.Opened, streams.Result, streams.Resync, streams.Published, streams.Announced),
+    *(streams.Opened, streams.Result, streams.Resync, streams.Published, streams.Announced, streams.Alarmed),
 )
 _MAX_SETTINGS_BYTES = 2**18
 

@@ -8,7 +8,7 @@ from msgspec import Meta, Raw, Struct
 from rtsnn.protocol.arrays import Array
 from rtsnn.protocol.messages import Count, Reply, Request
 from rtsnn.report import ChannelReport
-from rtsnn.results import Event
+from rtsnn.results import Alarm, Event
 from rtsnn.settings import Share
 
 StreamId = Annotated[str, Meta(min_length=16, max_length=64)]
@@ -39,6 +39,8 @@ class Open(Request, kw_only=True):
     settings: Raw
     name: Name | None = None
     checkpoint: Checkpoint | None = None
+    model: bytes | None = None
+    """A monitor's file. Its sender holds it, so the stream opens again on any daemon."""
 
 
 class Opened(Reply, kw_only=True):
@@ -100,6 +102,10 @@ class Result(Reply, kw_only=True):
     """Those with no label. They are apart, so that a client that expects a label never meets one."""
     model: str | None = None
     """The hash of the model that it heard them with."""
+    alarms: list[Alarm] | None = None
+    """From a monitor, in place of samples."""
+    scores: list[float] | None = None
+    """Its channels' scores, for an `Inspect`."""
     inspection: Inspection | None = None
     checkpoint: Checkpoint | None = None
 
@@ -162,3 +168,8 @@ class Announced(Publication, kw_only=True):
     def length(self) -> int:
         """An event with no label is not counted, since not every subscriber gets it."""
         return int(self.event.label is not None)
+
+
+class Alarmed(Publication, kw_only=True):
+    event: Alarm
+    heard: int

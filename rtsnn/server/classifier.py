@@ -17,11 +17,13 @@ from rtsnn.memory.examples import Examples
 from rtsnn.memory.lock import sole_teacher
 from rtsnn.memory.recordings import Recordings
 from rtsnn.memory.store import Store
+from rtsnn.monitor import monitor
 from rtsnn.protocol import classifier as wire
 from rtsnn.protocol.arrays import Array
 from rtsnn.protocol.errors import DaemonError, DeniedError, LimitError
 from rtsnn.protocol.messages import Reply, Request
 from rtsnn.server.listener import plan_listener
+from rtsnn.server.monitor import plan_monitor
 from rtsnn.server.service import Blueprint, Job, Service
 
 log = logging.getLogger(__name__)
@@ -53,9 +55,13 @@ class ClassifierService(Service):
 
     def warm_up(self) -> None:
         warm_up()
+        monitor.warm_up()
 
     def plan_stream(self, settings: dict[str, Any]) -> Blueprint:
         return plan_listener(self._store, settings)
+
+    def plan_monitor(self, settings: dict[str, Any], model: bytes) -> Blueprint:
+        return plan_monitor(settings, model)
 
     def handle(self, request: Request) -> Reply | Job:
         if isinstance(request, wire.Describe):

@@ -41,6 +41,12 @@ class Blueprint(NamedTuple):
     state_bytes: int
     frame_s: float
     """Roughly how long a frame takes."""
+    model_bytes: int = 0
+    """Memory that it holds besides its state."""
+
+    @property
+    def held_bytes(self) -> int:
+        return self.state_bytes + self.model_bytes
 
 
 class Service:
@@ -67,6 +73,9 @@ class Service:
 
     def plan_stream(self, settings: dict[str, Any]) -> Blueprint:
         raise InputError(f"the {self.name} daemon has no streams")
+
+    def plan_monitor(self, settings: dict[str, Any], model: bytes) -> Blueprint:
+        raise InputError(f"the {self.name} daemon has no monitors; connect to the classifier daemon")
 
     def tick(self) -> None:
         """Called about once a second."""

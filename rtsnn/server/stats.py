@@ -13,6 +13,8 @@ COUNTS = {
     "gap_frames": "Frames that senders dropped, or that their timestamps skipped",
     "repeated_chunks": "Chunks with the same timestamp and samples as the one before",
     "clock_jumps": "Times that a sender's timestamps went back",
+    "alarms_raised": "Alarms that monitors raised",
+    "alarms_cleared": "Alarms that cleared, or whose streams were flushed",
     "resyncs": "Steps out of sequence, or for a stream that was not open",
     "restores": "Streams restored from a checkpoint",
     "fresh_starts": "Streams started afresh, since their checkpoints were made by other code",

@@ -12,6 +12,7 @@ from rtsnn.protocol.errors import LimitError
 from rtsnn.protocol.gaps import ClockWatch, first_time, frames_missed
 from rtsnn.protocol.messages import MAX_COUNT, Limits
 from rtsnn.protocol.streams import (
+    Alarmed,
     Announced,
     Checkpoint,
     Chunk,
@@ -38,7 +39,7 @@ def frames_allowed(blueprint: Blueprint, settings_bytes: int, limits: Limits) ->
         ("nodes a channel", blueprint.node_steps // blueprint.channels, limits.nodes, "nodes"),
         ("node steps a frame", blueprint.node_steps, limits.node_steps, "node_steps"),
         ("bytes a checkpoint", blueprint.state_bytes + settings_bytes, room, "message_bytes"),
-        ("bytes of memory", blueprint.state_bytes, limits.memory_bytes, "memory_bytes"),
+        ("bytes of memory", blueprint.held_bytes, limits.memory_bytes, "memory_bytes"),
     ):
         if wanted > allowed:
             raise LimitError(
@@ -88,9 +89,9 @@ class Stream:
         if result.samples is not None:
             position.frame = min(position.frame + result.samples.shape[0], MAX_COUNT)
             position.published += 1
-        elif result.events is not None:
+        elif result.events is not None or result.alarms is not None:
             position.frame = min(position.frame + frames, MAX_COUNT)
-            position.published += len(result.events)
+            position.published += len(result.events or result.alarms or ())
         if step.checkpoint:
             result.checkpoint = Checkpoint(msgspec.structs.replace(position), self.processor.checkpoint())
         return result
@@ -98,6 +99,9 @@ class Stream:
     def publications(self, step: Step, result: Result, with_gates: bool) -> list[Publication]:
         """What subscribers get of the latest result: its samples, or each of its events."""
         header: dict[str, Any] = {"name": self.name, "run": self._run, "sample_rate": self.blueprint.sample_rate}
+        if result.alarms:
+            told = enumerate(result.alarms, self.position.published - len(result.alarms))
+            return [Alarmed(**header, seq=seq, heard=self.position.frame, event=alarm) for seq, alarm in told]
         if result.samples is None:
             seq, announced = self.position.published - len(result.events or ()), list[Publication]()
             for event in result.all_events:

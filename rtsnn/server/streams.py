@@ -43,7 +43,8 @@ class Streams:
         return self._link.limits
 
     def open(self, request: Open, peer: bytes, caller: str) -> Job:
-        blueprint = self._service.plan_stream(decode_settings(request.settings))
+        service, settings, model = self._service, decode_settings(request.settings), request.model
+        blueprint = service.plan_stream(settings) if model is None else service.plan_monitor(settings, model)
         max_frames = frames_allowed(blueprint, len(request.settings), self.limits)
         self._check_room(request, blueprint)
         return Job(partial(Stream, request, blueprint, max_frames, peer, caller), partial(self._admit, request))
@@ -112,8 +113,8 @@ class Streams:
         replaced = self._by_id.get(request.stream)
         if not replaced and len(self) >= self.limits.streams:
             return f"limits.streams ({self.limits.streams})"
-        freed = replaced.blueprint.state_bytes if replaced else 0
-        if self.state_bytes - freed + blueprint.state_bytes > self.limits.memory_bytes:
+        freed = replaced.blueprint.held_bytes if replaced else 0
+        if self.state_bytes - freed + blueprint.held_bytes > self.limits.memory_bytes:
             return f"limits.memory_bytes ({self.limits.memory_bytes})"
         return None
 
@@ -131,7 +132,7 @@ class Streams:
         self._by_peer.setdefault(stream.peer, set()).add(stream)
         if stream.name:
             self._by_name[stream.name] = stream
-        self.state_bytes += stream.blueprint.state_bytes
+        self.state_bytes += stream.blueprint.held_bytes
         if request.checkpoint:
             self._counts["fresh_starts" if stream.afresh else "restores"] += 1
         if stream.afresh and (count := self._counts["fresh_starts"]).bit_count() == 1:  # thousands may come at once
@@ -150,7 +151,7 @@ class Streams:
         self._by_peer[stream.peer].remove(stream)
         if not self._by_peer[stream.peer]:
             del self._by_peer[stream.peer]
-        self.state_bytes -= stream.blueprint.state_bytes
+        self.state_bytes -= stream.blueprint.held_bytes
 
     def _account(self, stream: Stream, step: Step, result: Result) -> Result:
         self._counts["frames"] += stream.position.frame - result.frame
@@ -160,6 +161,8 @@ class Streams:
             repeated, jumps = stream.clock.faults(step)
             self._counts["repeated_chunks"] += repeated
             self._counts["clock_jumps"] += jumps
+        for alarm in result.alarms or ():
+            self._counts["alarms_raised" if alarm.end is None else "alarms_cleared"] += 1
         if stream.name:
             for message in stream.publications(step, result, self.subscriptions.is_watched(stream.name)):
                 self.subscriptions.publish(message)

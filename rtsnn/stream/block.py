@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rtsnn.printing import format_rate, plural
-from rtsnn.results import Event
+from rtsnn.results import Alarm, Event
 
 BLOCK_SAMPLES = 2**16
 _LONG_SAMPLES = 2**19
@@ -28,6 +28,7 @@ class Block:
     events: Sequence[Event] = ()
     others: Sequence["Block"] = ()
     """The same stretch of the input for each of its source's `others`."""
+    alarms: Sequence[Alarm] = ()
 
 
 class Channels(NamedTuple):

@@ -19,7 +19,7 @@ from rtsnn.memory.recordings import MAX_CLIP_SAMPLES, UNKNOWN_RATE, Recordings, 
 from rtsnn.printing import listed, plural, printable
 from rtsnn.stream.block import Source
 
-_SAME_RATE = 0.01  # loggers' clocks differ by less than this
+SAME_RATE = 0.01  # loggers' clocks differ by less than this
 
 
 class _Clip(NamedTuple):
@@ -46,7 +46,7 @@ def is_timed_table(path: Path, wanted: Wanted) -> bool:
 
 
 @contextmanager
-def open_recording(path: Path, wanted: Wanted, stop: Event | None = None) -> Iterator[Source]:
+def open_recording(path: Path | str, wanted: Wanted, stop: Event | None = None) -> Iterator[Source]:
     """Open a file or a pipe. A table gives the columns that the model knows, if it has them all."""
     with ExitStack() as stack:
         source = None
@@ -54,6 +54,12 @@ def open_recording(path: Path, wanted: Wanted, stop: Event | None = None) -> Ite
             with suppress(InputError):
                 source = stack.enter_context(open_source(path, replace(wanted.reading, columns=wanted.features)))
         yield source or stack.enter_context(open_source(path, wanted.reading, stop))
+
+
+def channel_names(source: Source) -> tuple[str, ...]:
+    """Empty unless a header gives each channel a name of its own."""
+    named = not all(name.startswith(("channel ", "column ")) for name in source.names)
+    return tuple(source.names) if named and len(set(source.names)) == len(source.names) else ()
 
 
 def to_channels(samples: np.ndarray, names: Sequence[str], wanted: Wanted, is_sound: bool) -> np.ndarray:
@@ -96,7 +102,7 @@ def read_clips(files: list[Path], wanted: Wanted, notes: list[str] | None = None
     for file, clip in zip(files, clips, strict=True):
         with naming(file):
             samples, own = to_channels(clip.samples, clip.names, wanted, clip.is_sound), clip.sample_rate or rate
-            alike.append(samples if abs(own / rate - 1) < _SAME_RATE else resampled(samples, own, rate))
+            alike.append(samples if abs(own / rate - 1) < SAME_RATE else resampled(samples, own, rate))
     return as_recordings(Recordings(alike, rate, wanted.features or None), rate)
 
 
@@ -140,7 +146,5 @@ def _read(path: Path, wanted: Wanted) -> _Clip:
             raise InputError(f"has over {MAX_CLIP_SAMPLES:,} samples, the limit for a recording; cut it up")
         if not len(samples := source.read()):
             raise InputError("has no samples; record it again, or remove it")
-        named = not all(name.startswith(("channel ", "column ")) for name in source.names)
-        names = tuple(source.names) if named and len(set(source.names)) == len(source.names) else ()
         unused = [name for other in source.others for name in other.names]
-        return _Clip(samples, source.sample_rate, names, isinstance(source, sound.SoundSource), unused)
+        return _Clip(samples, source.sample_rate, channel_names(source), isinstance(source, sound.SoundSource), unused)
