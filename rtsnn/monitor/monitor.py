@@ -88,7 +88,7 @@ class Monitor:
 
     def score(self, recording: ArrayLike) -> np.ndarray:
         """Each frame's novelty, lined up with the recording. The stream is not disturbed."""
-        return gain_of(self.sensitivity) * windows.scores(self._normal, self._samples(recording))
+        return gain_of(self.sensitivity) * windows.scores(self._normal, self._watching.banks, self._samples(recording))
 
     def flush(self) -> list[Alarm]:
         """End the stream: end any alarm that still stands, and start afresh from frame 0."""

@@ -15,6 +15,7 @@ from rtsnn.monitor.model import Frames, Normal
 from rtsnn.monitor.network import PENDING, QUIET, RAISED, WATCH
 from rtsnn.monitor.pyramid import PYRAMID
 from rtsnn.monitor.reasons import reason_for
+from rtsnn.monitor.windows import memories_of
 from rtsnn.results import Alarm
 
 CHANNEL_BYTES = PYRAMID.itemsize + WATCH.itemsize + 256  # and a standing alarm
@@ -40,6 +41,9 @@ class Watcher:
     def adopt(self, normal: Normal, sensitivity: float) -> None:
         """Go on with what has been learnt since."""
         self.normal, self._constants = normal, network.design(normal, sensitivity)
+        _, _, channels, units, _ = self._constants
+        slots = channels["slots"]
+        self.banks = {key: units[slots["first"][key] : slots["end"][key]] for key in memories_of(normal)}
 
     def reset(self, frame: int = 0) -> None:
         channels = len(self.normal.channels)

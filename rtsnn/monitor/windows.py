@@ -7,7 +7,7 @@ import numpy as np
 
 from rtsnn.compiler.kernel import helper, kernel
 from rtsnn.compiler.records import aligned
-from rtsnn.monitor.memory import banks_of, distances
+from rtsnn.monitor.memory import distances
 from rtsnn.monitor.model import Memory, Normal, size_of, width_of
 from rtsnn.monitor.pyramid import CELLS, PYRAMID, TICK, VIEW_COUNT, collect
 
@@ -25,7 +25,8 @@ def windows_of(
     keys, channels = list(keys), len(scales)
     wanted = np.zeros((channels, VIEW_COUNT, 1 + max(level for _, _, level in keys)), bool)
     wanted[tuple(np.transpose(keys))] = True
-    block = max(_BLOCK_SAMPLES >> (channels - 1).bit_length(), 1 << wanted.shape[2] - 1)
+    block = min(_BLOCK_SAMPLES >> (channels - 1).bit_length(), 1 << len(samples).bit_length())
+    block = max(block, 1 << wanted.shape[2] - 1)  # a whole number of the widest cells
     pyramids, windows = aligned(channels, PYRAMID), np.empty((channels, VIEW_COUNT, 2 * block, CELLS), np.float32)
     for start in range(0, len(samples), block):
         part, whole = np.array(samples[start : start + block], np.float64, order="C"), np.zeros(windows.shape[:3], bool)
@@ -72,10 +73,9 @@ def add_surprises(sums: np.ndarray, memory: Memory, starts: np.ndarray, found: n
     _add_surprises(found, starts // TICK, hop, memory.usual, memory.spread, memory.weight, sums)
 
 
-def scores(normal: Normal, samples: np.ndarray) -> np.ndarray:
+def scores(normal: Normal, banks: dict[Key, np.ndarray], samples: np.ndarray) -> np.ndarray:
     """Each frame's novelty, from the windows that are centred on it: the geometric mean over channels and spans."""
     memories = memories_of(normal)
-    banks = {key: banks_of(memory.windows, memory.reaches) for key, memory in memories.items()}
     sums = np.zeros((len(normal.channels), len(samples) // TICK + 1))
     for key, ends, windows in windows_of(samples, normal.scales, normal.links, memories, judged_only=True):
         starts = ends - (width_of(key[2]) + hop_of(key[2])) // 2
