@@ -90,7 +90,7 @@ def mistakes(instrumentals: Sounds, songs: Sounds, speakers: Sounds, noises: Sou
     steady = {f"Speech in pink noise at {snr_db} dB": talks(pink, snr_db) for snr_db in (-5, -10, -15)}
     for case, sounds in (steady | {"Noise alone": [noise() for _ in range(MIXES)]}).items():
         rises = [any(comes_and_goes(each, RATE) for each in excerpts(sound)) for sound in sounds]
-        either = [risen or suits_audio(excerpts(sound), RATE) for risen, sound in zip(rises, sounds, strict=True)]
+        either = [suits_audio(excerpts(sound), RATE) for sound in sounds]
         row(case, *(f"{sum(each)} of {len(sounds)}" for each in (rises, either)))
 
 

@@ -18,9 +18,11 @@ SCALAR = re.compile(r"^\t(?:v(?:add|sub|mul|div|fn?m|min|max)\w*s[sd]|popcnt\w*)
 def run_everything() -> None:
     from rtsnn.fhn import denoiser  # only now, since a kernel settles on its cache when it is imported
     from rtsnn.listener import warmup
+    from rtsnn.monitor import monitor
 
     denoiser.warm_up()
     warmup.warm_up()
+    monitor.warm_up()
 
 
 def main() -> None:

@@ -60,7 +60,7 @@ def run_chain(denoiser: str, classifier: str) -> Hearing:
     def record(label: str) -> np.ndarray:
         """An example, in the same noise and through the same denoiser as the stream will be."""
         padded = np.pad(perform(label), (RATE, RATE // 4))
-        with RemoteDenoiser(denoiser, RATE, "audio") as cleaner:
+        with RemoteDenoiser(denoiser, RATE) as cleaner:
             return cleaner.process(padded + random.normal(0, NOISE, len(padded)))[3 * RATE // 4 :]
 
     labels = list(SOUNDS) * EXAMPLES
@@ -75,7 +75,7 @@ def run_chain(denoiser: str, classifier: str) -> Hearing:
         played.append(Event(label, 1.0, start, start + len(sound)))
 
     chunks, heard = [], []
-    with RemoteDenoiser(denoiser, RATE, "audio") as cleaner, RemoteListener(classifier, RATE) as listener:
+    with RemoteDenoiser(denoiser, RATE) as cleaner, RemoteListener(classifier, RATE) as listener:
         for chunk in noisy.reshape(-1, CHUNK_FRAMES):
             chunks.append(cleaner.process(chunk))
             heard += listener.process(chunks[-1])

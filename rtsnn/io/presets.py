@@ -20,7 +20,7 @@ _BACKGROUND_S = 1.0
 _RISE = 3.0  # in power, over the band's background
 _FAINTEST = 1e-4  # of the whole sound's power
 _MEAN_EXCESS_DB = 0.45
-_SURE, _SURE_SHARE = 0.9, 0.3
+_HINT, _SURE, _SURE_SHARE = 0.2, 0.9, 0.3
 
 
 def default_preset(source: Source, settings_given: Iterable[str] = ()) -> tuple[str, str]:
@@ -35,17 +35,20 @@ def default_preset(source: Source, settings_given: Iterable[str] = ()) -> tuple[
     if isinstance(source, SoundFileSource) and not suits_audio(
         source.excerpts(_EXCERPTS, _EXCERPT_S), source.sample_rate
     ):
-        return "sensor", "audio would remove sound this steady or short (--preset audio overrides)"
+        return "sensor", "it seems to hold no speech, and audio removes all else (--preset audio overrides)"
     return "audio", ""
 
 
 def suits_audio(excerpts: Iterable[np.ndarray], sample_rate: float) -> bool:
-    """Steady sound gets a second opinion, since a voice far under its noise hardly rises, nor does dense music."""
+    """Whether there is speech or music. A hint of either is enough where the sound rises and falls like syllables.
+
+    Birds and barks rise too, while a voice far under its noise hardly does, nor does dense music.
+    """
     heard = [np.empty((len(KINDS), 0))]
     for samples in excerpts:
-        if comes_and_goes(samples, sample_rate):
-            return True
         heard.append(Network(sample_rate).push(to_mono(samples), last=True))
+        if heard[-1][:2].max(initial=0) > _HINT and comes_and_goes(samples, sample_rate):
+            return True
     speech, music, _ = np.hstack(heard)
     return bool(np.count_nonzero(np.maximum(speech, music) > _SURE) > _SURE_SHARE * len(speech))
 

@@ -90,6 +90,11 @@ def syllables():
     return 0.2 * voice * (TIME % 0.6 < 0.2)
 
 
+def chirps():
+    since = TIME % 0.7
+    return 0.3 * np.sin(np.pi * since / 0.12) ** 2 * (since < 0.12) * np.sin(2 * np.pi * (2500 + 4000 * since) * since)
+
+
 @pytest.mark.parametrize(
     ("samples", "rate", "preset"),
     [
@@ -99,6 +104,7 @@ def syllables():
         pytest.param(TONE + 0.05 * NOISE, RATE, "sensor", id="steady tone"),
         pytest.param(TONE * (TIME > 1.5) + 0.01 * NOISE, RATE, "sensor", id="tone that starts late"),
         pytest.param(0.2 * NOISE * np.exp(-300 * (TIME % 0.03)), RATE, "sensor", id="rattling bearing"),
+        pytest.param(chirps() + 0.01 * NOISE, RATE, "sensor", id="a bird"),
         pytest.param(syllables(), 1000, "sensor", id="low rate"),
         pytest.param(TONE[:5], RATE, "sensor", id="five samples"),
         pytest.param(0 * TONE, RATE, "sensor", id="silence"),
