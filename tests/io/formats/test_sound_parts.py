@@ -13,7 +13,7 @@ import soundfile
 from rtsnn import InputError
 from rtsnn.io.formats.sound import write_sound
 from rtsnn.io.opening import open_sink, open_source
-from rtsnn.io.presets import default_preset
+from rtsnn.io.presets import comes_and_goes
 from rtsnn.stream.block import Block
 from rtsnn.stream.loop import run_stream
 from tests.streams import Given, load_recording
@@ -41,7 +41,7 @@ def encoded(container, subtype=None, samples=SPEECH, rate=RATE, **options):
 def read(name, data):
     Path(name).write_bytes(data)
     with open_source(name) as source:
-        assert default_preset(source)[0] == "audio"
+        assert any(comes_and_goes(samples, source.sample_rate) for samples in source.excerpts(24, 4))
         return source.read()[:, 0], "; ".join(source.remarks())
 
 
