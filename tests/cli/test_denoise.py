@@ -97,7 +97,7 @@ def test_speech_gets_the_audio_preset_and_lines_up_with_its_input(denoise):
 def test_a_steady_tone_gets_the_sensor_preset_and_survives(denoise):
     tone = 0.5 * np.sin(2 * np.pi * 200 * np.arange(32_000) / 16_000)
     soundfile.write("tone.flac", tone + np.random.default_rng(0).normal(0, 0.05, len(tone)), 16_000)
-    assert "preset sensor, since audio would remove" in denoise("tone.flac clean.flac")
+    assert "preset sensor, since it seems to hold no speech" in denoise("tone.flac clean.flac")
     assert soundfile.read("clean.flac")[0].std() == pytest.approx(tone.std(), rel=0.1)
 
 
