@@ -43,7 +43,7 @@ def add_sensitivity_argument(parser: argparse.ArgumentParser) -> None:
         type=float,
         default=0.5,
         metavar="0..1",
-        help="of the listener: higher misses less, and reports more that is false (default: 0.5)",
+        help="higher misses less, and reports more that is false (default: 0.5)",
     )
 
 

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rtsnn.atomic import replacing
+from rtsnn.cli.classifier_options import add_sensitivity_argument
 from rtsnn.cli.daemon_options import add_connect_argument, add_timeout_argument
 from rtsnn.cli.input_options import add_input_arguments, add_overwrite_argument, read_options
 from rtsnn.cli.signals import stop_on_signal
@@ -47,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     normal.add_argument("--normal", action="append", default=[], metavar="FILE", help="a recording; may be repeated")
     normal.add_argument("--learn-s", type=float, default=0, metavar="SECONDS", help="the opening of SOURCE")
     parser.add_argument("--save", type=Path, metavar="M", help="save what has been learnt")
-    parser.add_argument("--sensitivity", type=float, default=0.5, metavar="0..1", help="higher alarms sooner (0.5)")
+    add_sensitivity_argument(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON object a line")
     parser.add_argument("--plot", metavar="PNG", help="save a picture of the signal, the score and the alarms")
     add_overwrite_argument(parser)

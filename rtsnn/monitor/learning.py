@@ -25,10 +25,7 @@ _TRUSTED = 250  # windows end to end; a memory that was tested on fewer has less
 _RARE = 0.98
 _SPREAD_SHARE, _LEAST_SPREAD = 0.1, 0.02  # added to a spread: a share of the usual distance, and of the channel's unit
 _OCTAVE_SPREAD = 0.15  # or, for a spectrum, nepers; more for one of few octaves, which chance moves further
-_LEAST_NOVELTY, _LEAST_LASTING = (
-    1.0,
-    0.55,
-)  # in spreads; a short lesson of plain noise seldom shows how far that can stray
+_LEAST_NOVELTY, _LEAST_LASTING = 1.0, 0.55  # in spreads; a short lesson of noise hides how far that can stray
 _ALIKE = 1e-3  # windows this close are one
 _GROWTH = 4  # of a memory, through later lessons
 _RIDGE, _LINKED = 0.003, 0.7  # a channel is linked if the others leave less than this share of its variance
@@ -138,20 +135,16 @@ def _study(
 
 def _memory(key: Key, windows: np.ndarray, held_out: np.ndarray, frames: int) -> Memory:
     _, view, level = key
-    usual, rare = (
-        float(np.median(held_out)),
-        max(float(np.quantile(held_out, _RARE)), float(np.median(_peaks(held_out)))),
-    )
+    usual = float(np.median(held_out))
+    rare = max(float(np.quantile(held_out, _RARE)), float(np.median(_peaks(held_out))))
+    least = _OCTAVE_SPREAD * (1 + 3 / level) if view == SPECTRUM else _LEAST_SPREAD
     return Memory(
         view=view,
         level=level,
         windows=windows,
         reaches=np.ones(len(windows), np.float32),
         usual=max(usual, _ALIKE),
-        spread=rare
-        - usual
-        + _SPREAD_SHARE * usual
-        + (_OCTAVE_SPREAD * (1 + 3 / level) if view == SPECTRUM else _LEAST_SPREAD),
+        spread=rare - usual + _SPREAD_SHARE * usual + least,
         weight=min(frames / width_of(level) / _TRUSTED, 1) ** 0.5,
     )
 

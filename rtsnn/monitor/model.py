@@ -3,22 +3,20 @@
 from typing import Annotated
 
 import numpy as np
-from msgspec import Meta, Struct
+from msgspec import Meta
 
+from rtsnn.memory.encoder import Part, require, require_array
 from rtsnn.model_file import ModelFile
 from rtsnn.monitor.pyramid import CELLS, LEVELS, SCALE, SPECTRUM, VIEW_COUNT
 
 MAX_CHANNELS = 128
 MAX_UNITS = 4096  # in one memory
+_LARGEST = 1e12
 
 Finite = Annotated[float, Meta(ge=-1e300, le=1e300)]
 Positive = Annotated[float, Meta(ge=1e-300, le=1e300)]
 Modest = Annotated[float, Meta(ge=1e-6, le=1e9)]  # its square fits a float32
 Frames = Annotated[int, Meta(ge=0, lt=2**53)]
-
-
-class Part(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    pass
 
 
 class Memory(Part, frozen=True, kw_only=True):
@@ -34,8 +32,10 @@ class Memory(Part, frozen=True, kw_only=True):
     weight: Modest
 
     def check(self) -> None:
-        _require(self.windows, (len(self.reaches), size_of(self.view, self.level)), "windows")
-        _require(self.reaches, (min(max(len(self.windows), 1), MAX_UNITS),), "reaches", least=1)
+        units, size = len(self.reaches), size_of(self.view, self.level)
+        require(1 <= units <= MAX_UNITS, "number of units")
+        require_array("windows", self.windows, np.float32, (units, size), -_LARGEST, _LARGEST)
+        require_array("reaches", self.reaches, np.float32, (units,), 1, _LARGEST)
 
 
 class Channel(Part, frozen=True, kw_only=True):
@@ -74,11 +74,9 @@ class Normal(Part, frozen=True, kw_only=True):
 
     def check(self) -> None:
         count = len(self.channels)
-        _require(self.links, (count * bool(self.links.size), count), "links")
-        if self.context.shape != (3 * self.widest, count) or self.context.dtype != np.float64:
-            raise ValueError("bad context")
-        if self.names is not None and len(self.names) != count:
-            raise ValueError("bad names")
+        require_array("links", self.links, np.float32, (count * bool(self.links.size), count), -_LARGEST, _LARGEST)
+        require(self.context.shape == (3 * self.widest, count) and self.context.dtype == np.float64, "context")
+        require(self.names is None or len(self.names) == count, "names")
         for channel in self.channels:
             for memory in channel.memories:
                 memory.check()
@@ -99,8 +97,3 @@ def width_of(level: int) -> int:
 def size_of(view: int, level: int) -> int:
     """How many numbers a window has."""
     return level + 1 if view == SPECTRUM else CELLS
-
-
-def _require(array: np.ndarray, shape: tuple[int, ...], name: str, least: float = -1e12) -> None:
-    if array.shape != shape or array.dtype != np.float32 or not ((array >= least) & (array <= 1e12)).all():
-        raise ValueError(f"bad {name}")

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from numbers import Integral, Real
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from rtsnn.chunks import check_chunk
 from rtsnn.containers import unwrap
 from rtsnn.errors import InputError
-from rtsnn.memory.recordings import as_rate
+from rtsnn.memory.recordings import as_rate, as_sensitivity
 from rtsnn.monitor import learning, windows
 from rtsnn.monitor.model import FILE, MAX_CHANNELS, Normal, gain_of
 from rtsnn.monitor.watcher import Watcher
@@ -57,9 +57,7 @@ class Monitor:
 
     @sensitivity.setter
     def sensitivity(self, value: float) -> None:
-        if not (isinstance(value, Real) and 0 <= float(value) <= 1):
-            raise InputError(f"sensitivity must be from 0 to 1, not {value!r}")
-        self._sensitivity = float(value)
+        self._sensitivity = as_sensitivity(value)
         if self._watcher:
             self._take_up(self._normal)
 

@@ -52,10 +52,6 @@ class Watcher:
         self.standing: dict[int, Alarm] = {}
 
     @property
-    def frames(self) -> int:
-        return self._origin + self._count
-
-    @property
     def scores(self) -> np.ndarray:
         """Each channel's novelty as of now; an alarm is raised at 1."""
         return self._watches["score"].copy()
